@@ -39,6 +39,8 @@ setup(
             "open3d-cpu>=0.19; sys_platform == 'linux' and platform_machine == 'x86_64'",
             "open3d>=0.19; sys_platform != 'linux' or platform_machine != 'x86_64'",
             "safetensors>=0.4",
+            "scikit-learn>=1.3",
+            "tensorboard>=2.15",
             "torch>=2.13",
         ],
         "test": ["pytest"],

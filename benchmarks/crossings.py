@@ -11,8 +11,9 @@ from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.overlap import containment, iou
 from subt_detection.pipeline.pipeline import Pipeline, load_detectors
 from subt_detection.pipeline.settings import SENSORS, Sensor, Settings
-from subt_detection.training.dataset import DataSet, Truth
+from subt_detection.training.dataset import DataSet
 from subt_detection.training.evaluation import MIN_IOU, ON_IGNORED
+from subt_detection.training.sample import Truth
 
 _MODELS = ("parta2", "resqnet")
 
@@ -26,7 +27,7 @@ def judged(detections: list[Detection], truth: Truth) -> tuple[Array, int]:
     """Which objects were found, and the number of false alarms. A person is found under either label."""
     found, false_alarms = np.zeros(len(truth.boxes), bool), 0
     for one in map(Detection.upright, detections):
-        alike = np.array([kind_of(LABELS[index]) == kind_of(one.label) for index in truth.classes], bool)
+        alike = np.array([kind_of(label) == kind_of(one.label) for label in truth.labels], bool)
         found |= alike & (iou(one.box[None], truth.boxes)[0] >= MIN_IOU)
         false_alarms += not (alike & (containment(one.box[None], truth.boxes)[0] > ON_IGNORED)).any()
     return found, false_alarms
@@ -38,7 +39,7 @@ def main() -> None:
     parser.add_argument("--sensor", choices=SENSORS, required=True)
     parser.add_argument("--within", type=float, required=True, metavar="METRES", help="farther objects are not counted")
     args = parser.parse_args()
-    data, pipelines = DataSet([args.data], LABELS), [pipeline_of(model, args.sensor) for model in _MODELS]
+    data, pipelines = DataSet.read([args.data], LABELS), [pipeline_of(model, args.sensor) for model in _MODELS]
     rows: dict[str, list[Array]] = {label: [] for label in LABELS}
     false_alarms = Counter[str]()
     for index in range(len(data)):
@@ -49,8 +50,8 @@ def main() -> None:
             columns.append(found)
             false_alarms[model] += false
         counted = sample.truth.counted & (np.hypot(*sample.truth.boxes.T[:2]) < args.within)
-        for kind, row in zip(sample.truth.classes[counted], np.transpose(columns)[counted], strict=True):
-            rows[LABELS[kind]].append(np.append(row, row.any()))
+        for label, row in zip(sample.truth.labels[counted], np.transpose(columns)[counted], strict=True):
+            rows[label].append(np.append(row, row.any()))
 
     print(f"| | objects | {' | '.join(_MODELS)} | either |\n|---|---|---|---|---|")
     for label, seen in rows.items():

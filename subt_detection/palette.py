@@ -1,5 +1,6 @@
 """One colour a label, in RViz and in pictures; they stay apart for colour-blind eyes."""
 
+BACKGROUND = "#14171c"
 _COLOURS = {
     "survivor": (1.0, 0.75, 0.0),
     "casualty": (0.95, 0.55, 1.0),

@@ -1,6 +1,7 @@
 """Inputs that several tests share."""
 
 import json
+import shutil
 
 import numpy as np
 from rosbags.rosbag1 import Writer
@@ -68,6 +69,24 @@ def write_ros1_bag(path, entries):
         connections = {topic: writer.add_connection(topic, kind, typestore=store) for topic, kind in kinds.items()}
         for entry in entries:
             writer.write(connections[entry.topic], round(entry.time_s * 1e9), as_ros1(entry.message))
+
+
+def labelcloud_box(name, x=0.0, y=0.0, z=0.0, size=(1.0, 1.0, 1.0), angles=(0, 0, 0)):
+    dimensions = dict(zip(("length", "width", "height"), size, strict=True))
+    rotations = dict(zip("xyz", angles, strict=True))
+    return {"name": name, "centroid": {"x": x, "y": y, "z": z}, "dimensions": dimensions, "rotations": rotations}
+
+
+def save_as_labelcloud(path, objects):
+    path.write_text(json.dumps({"folder": "pointclouds", "objects": objects}, indent="\t"))
+
+
+def as_one_place(data_set, folder):
+    """A copy of which `train` can hold nothing out."""
+    for path in data_set.glob("*/*/*"):
+        (folder / path.parent.parent.name).mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, folder / path.parent.parent.name / f"{path.parent.name}_{path.name}")
+    return folder
 
 
 def read_lines(folder):

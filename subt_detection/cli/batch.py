@@ -39,7 +39,7 @@ def detect(
             try:
                 in_bag = path in bags
                 for result in (
-                    _bag_results(path, pipeline, sensor, topics) if in_bag else _file_results(path, pipeline, sensor)
+                    bag_results(path, pipeline, sensor, topics) if in_bag else _file_results(path, pipeline, sensor)
                 ):
                     print(json.dumps(result_record(str(path), result)), file=lines)
                     statuses[result.status] += 1
@@ -66,7 +66,7 @@ def _file_results(path: Path, pipeline: Pipeline, sensor: Sensor) -> Iterator[Re
     yield result
 
 
-def _bag_results(
+def bag_results(
     path: Path, pipeline: Pipeline, sensor: Sensor, asked: Mapping[Sensor, Sequence[str]]
 ) -> Iterator[Result]:
     with open_bag(path) as bag:

@@ -4,27 +4,31 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
+from subt_detection.cli.options import add_folders
 from subt_detection.errors import InputError
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("checkpoint", type=Path, help="the checkpoint.safetensors of 'train'")
+    parser.add_argument("checkpoint", type=Path, help="such as the best.safetensors of 'train'")
     parser.add_argument("--out", type=Path, required=True, metavar="NAME.onnx")
-    parser.add_argument(
-        "--validation", nargs="+", type=Path, metavar="DIR", help="held-out data to set the thresholds on"
-    )
+    add_folders(parser, "--validation", "held-out data to set the thresholds on (default: as in training)")
 
 
 def run(args: Namespace) -> None:
     from subt_detection.training.checkpoint import Checkpoint
     from subt_detection.training.dataset import DataSet
-    from subt_detection.training.export import export
+    from subt_detection.training.export import export, validated
 
     if args.out.suffix != ".onnx":
         raise InputError(f"--out must name an .onnx file, not {args.out}")
     checkpoint, weights = Checkpoint.load(args.checkpoint), args.out.with_suffix(".safetensors")
-    validation = DataSet(args.validation, checkpoint.design.classes) if args.validation else None
-    thresholds = export(checkpoint, args.out, validation)
+    if args.validation:
+        checkpoint = validated(checkpoint, DataSet.read(args.validation, checkpoint.design.classes))
+    thresholds = export(checkpoint, args.out)
     if weights.resolve() != args.checkpoint.resolve():
-        replace(checkpoint, optimiser_state={}).save(weights)
+        replace(checkpoint, training_state={}).save(weights)
     print(f"Wrote {args.out} with thresholds", ", ".join(f"{label} {value}" for label, value in thresholds.items()))
+    if untuned := [
+        label for label in thresholds if not (checkpoint.validation and label in checkpoint.validation.thresholds)
+    ]:
+        print(f"No validation cloud set those of {', '.join(untuned)}; --validation takes a data set that shows them")

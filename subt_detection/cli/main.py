@@ -5,11 +5,11 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
-from subt_detection.cli import demo, detect, evaluate, export, play, simulate, study, train
+from subt_detection.cli import demo, detect, evaluate, export, extract, inspect, play, simulate, study, train
 from subt_detection.errors import InputError
 
-_COMMANDS = (demo, detect, play, simulate, train, evaluate, export, study)
-_TRAINING_MODULES = {"torch", "open3d", "anny", "bayes_opt", "safetensors", "onnx"}
+_COMMANDS = (demo, detect, inspect, play, simulate, extract, train, evaluate, export, study)
+_TRAINING_MODULES = {"torch", "open3d", "anny", "bayes_opt", "safetensors", "onnx", "sklearn", "tensorboard"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

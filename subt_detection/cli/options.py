@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,19 @@ def add_recipe(parser: ArgumentParser) -> None:
     parser.add_argument("--recipe", type=Path, metavar="YAML", help="such as models/parta2.yaml; options win over it")
 
 
+def add_folders(parser: _ActionsContainer, flag: str, purpose: str) -> None:
+    parser.add_argument(flag, nargs="+", action="extend", default=[], type=Path, metavar="DIR", help=purpose)
+
+
+def add_jobs(parser: _ActionsContainer, default: int, purpose: str) -> None:
+    def count(text: str) -> int:
+        if int(text) < 1:
+            raise ArgumentTypeError(f"must be 1 or more, not {text}")
+        return int(text)
+
+    parser.add_argument("--jobs", type=count, default=default, metavar="N", help=purpose)
+
+
 def chosen_recipe(args: Namespace) -> Recipe:
     return read_recipe(args.recipe) if args.recipe else Recipe()
 
@@ -25,7 +38,9 @@ def chosen_recipe(args: Namespace) -> Recipe:
 def add_settings(parser: ArgumentParser) -> None:
     parser.add_argument("--sensor", choices=SENSORS, default="lidar", help="what took the clouds (default: lidar)")
     parser.add_argument(
-        "--model", metavar="NAME|FILE", help="for that sensor: parta2, resqnet, resqnet_paper, or an exported model"
+        "--model",
+        metavar="NAME|FILE",
+        help="for that sensor: parta2, votenet, resqnet, resqnet_paper, or an exported model",
     )
     parser.add_argument("--config", type=Path, metavar="YAML", help="settings, as in the node's parameter file")
 

@@ -1,35 +1,69 @@
-"""Measure what each of ResQNet's augmentations adds, and search for their best mix. Run it again to resume."""
+"""Reproduce a paper's tables: sim-to-real methods, or ResQNet's augmentations. Run it again to resume."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from subt_detection.cli.options import given
+from subt_detection.cli.options import add_folders, add_jobs, given
+from subt_detection.errors import InputError
 from subt_detection.formats.schema import updated
+
+_OF_SIM_TO_REAL = ("real", "test", "weights", "seeds")
+_OF_RESQNET = ("validation", "samples", "levels", "iterations")
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("data", nargs="+", type=Path, help="data set folders of depth frames, to train on")
-    parser.add_argument(
-        "--validation", type=Path, required=True, metavar="DIR", help="a data set, or clouds in casualty/ and other/"
-    )
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the tables, plots and trials")
-    parser.add_argument("--samples", type=int, help="plain ones, and the most of each augmentation (default: 10000)")
-    parser.add_argument("--levels", type=int, help="equal steps up to that most (default: 10)")
-    parser.add_argument("--steps", type=int, help="optimiser steps of each LeNet (default: 600)")
-    parser.add_argument("--iterations", type=int, help="of the Bayesian optimisation (default: 25)")
+    parser.add_argument("data", nargs="+", type=Path, help="simulated data set folders, to train on")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the tables, plots and runs")
+    parser.add_argument("--steps", type=int, help="optimiser steps of each run (default: 500; of each LeNet, 600)")
     parser.add_argument("--seed", type=int)
+    methods = parser.add_argument_group("the sim-to-real methods")
+    add_folders(methods, "--real", "labelled data sets of the target domain")
+    add_folders(methods, "--test", "data sets to measure on")
+    methods.add_argument(
+        "--from", dest="weights", nargs="+", metavar="NAME|FILE", help="to start from (default: votenet parta2)"
+    )
+    methods.add_argument("--seeds", type=int, help="runs of each method (default: 3)")
+    add_jobs(methods, 1, "runs at a time (default: 1)")
+    resqnet = parser.add_argument_group("ResQNet's augmentations")
+    resqnet.add_argument("--validation", type=Path, metavar="DIR", help="a data set, or clouds in casualty/ and other/")
+    resqnet.add_argument("--samples", type=int, help="plain ones, and the most of each augmentation (default: 10000)")
+    resqnet.add_argument("--levels", type=int, help="equal steps up to that most (default: 10)")
+    resqnet.add_argument("--iterations", type=int, help="of the Bayesian optimisation (default: 25)")
 
 
 def run(args: Namespace) -> None:
-    from subt_detection.training.study.experiments import ablation, optimisation
-    from subt_detection.training.study.report import draw_ablation, draw_optimisation, tables
-    from subt_detection.training.study.trials import Budget, Trials
+    if args.real and args.test and not given(args, *_OF_RESQNET):
+        text = _of_sim_to_real(args)
+    elif args.validation and not any(given(args, *_OF_SIM_TO_REAL).values()):
+        text = _of_resqnet(args)
+    else:
+        raise InputError(
+            "give --real and --test for the sim-to-real study, or --validation for ResQNet's, with its own options"
+        )
+    (args.out / "tables.md").write_text(text, encoding="utf-8")
+    print(f"{text}\nWrote tables.md and its plots to {args.out}")
+
+
+def _of_sim_to_real(args: Namespace) -> str:
+    from subt_detection.training.sim_to_real.study.report import Report
+    from subt_detection.training.sim_to_real.study.runs import Setup, results
+
+    folders = {"synthetic": args.data, "real": args.real, "test": args.test}
+    options = {name: [str(path.resolve()) for path in paths] for name, paths in folders.items()}
+    setup = updated(Setup(), options | given(args, "weights", "steps", "seed", "seeds"))
+    report = Report(results(setup, args.out, args.jobs))
+    report.draw(args.out / "methods.png")
+    return report.tables()
+
+
+def _of_resqnet(args: Namespace) -> str:
+    from subt_detection.training.resqnet.study.experiments import ablation, optimisation
+    from subt_detection.training.resqnet.study.report import draw_ablation, draw_optimisation, tables
+    from subt_detection.training.resqnet.study.trials import Budget, Trials
 
     budget = updated(Budget(), given(args, "samples", "levels", "steps", "iterations", "seed"))
     trials = Trials(args.data, args.validation, budget, args.out)
     alone, search = ablation(trials), optimisation(trials)
     draw_ablation(args.out / "ablation.png", alone)
     draw_optimisation(args.out / "optimisation.png", search)
-    text = tables(alone, search, trials.frames)
-    (args.out / "tables.md").write_text(text, encoding="utf-8")
-    print(f"{text}\nWrote tables.md, ablation.png and optimisation.png to {args.out}")
+    return tables(alone, search, trials.frames)

@@ -1,40 +1,52 @@
-"""Train Part-A2 or ResQNet on labelled clouds. Run the same command again to resume."""
+"""Train or fine-tune a model on simulated clouds, real ones or both. Run the same command again to resume."""
 
 from argparse import ArgumentParser, Namespace
+from collections import deque
 from dataclasses import replace
 from pathlib import Path
 
-from subt_detection.cli.options import add_recipe, chosen_recipe, given
-from subt_detection.formats.schema import updated
+from subt_detection.cli.options import add_folders, add_jobs, add_recipe, chosen_recipe, given
+from subt_detection.formats.schema import read_yaml
+from subt_detection.training.recipe import METHODS
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("data", nargs="+", type=Path, help="data set folders")
-    parser.add_argument("--out", type=Path, required=True, help="the folder for checkpoint.safetensors")
+    parser.add_argument("data", nargs="*", type=Path, help="data set folders; the simulated ones, if there are --real")
+    add_folders(parser, "--real", "labelled data sets of the places and sensor to adapt to")
+    add_folders(parser, "--unlabelled", "real clouds that only serve to align features")
+    add_folders(parser, "--validation", "data sets that choose the best checkpoint (default: places are held out)")
+    parser.add_argument("--out", type=Path, required=True, help="the folder for checkpoints and curves")
     add_recipe(parser)
-    parser.add_argument("--from", dest="weights", type=Path, metavar="FILE", help="start from these .safetensors")
-    parser.add_argument("--network", help="parta2 or resqnet")
+    parser.add_argument("--from", dest="weights", metavar="NAME|FILE", help="fine-tune a shipped model or a checkpoint")
+    parser.add_argument("--network", help="parta2, votenet or resqnet")
     parser.add_argument("--preset", help="compact or paper")
+    parser.add_argument("--method", help=f"{', '.join(METHODS)} (default: syn_and_real)")
+    parser.add_argument("--level", type=int, help="of the encoder, to align: 2, 3 or 4")
     parser.add_argument("--steps", type=int)
-    parser.add_argument("--learning-rate", type=float, metavar="RATE", help="the peak; try 5e-4 with --from")
+    parser.add_argument("--learning-rate", type=float, metavar="RATE", help="the peak")
     parser.add_argument("--seed", type=int)
+    add_jobs(parser, 1, "processes that prepare batches; a GPU needs several (default: one thread)")
 
 
 def run(args: Namespace) -> None:
-    from tqdm import tqdm
+    from subt_detection.training import ranks
+    from subt_detection.training.checkpoint import BEST_FILE, Checkpoint
+    from subt_detection.training.fit import fit
+    from subt_detection.training.material import gather
+    from subt_detection.training.progress import follow
+    from subt_detection.training.starting_point import planned, read_weights, starting_point
 
-    from subt_detection.training.dataset import DataSet
-    from subt_detection.training.fit import fit, starting_point
-
-    recipe = chosen_recipe(args)
-    options = given(args, "network", "preset", "steps", "learning_rate", "seed")
-    recipe = replace(recipe, training=updated(recipe.training, options))
-    path = args.out / "checkpoint.safetensors"
-    start = starting_point(path, recipe, args.weights)
-    steps = fit(start, DataSet(args.data, start.design.classes), path)
-    smoothed: dict[str, float] = {}
-    with tqdm(steps, "training", recipe.training.steps, initial=start.step, unit="step", mininterval=1) as progress:
-        for losses in progress:
-            smoothed = {name: 0.98 * smoothed.get(name, loss) + 0.02 * loss for name, loss in losses.items()}
-            progress.set_postfix(smoothed, refresh=False)
-    print(f"Wrote {path}")
+    recipe, weights = chosen_recipe(args), read_weights(args.weights) if args.weights else None
+    asked = read_yaml(args.recipe).get("training", {}) if args.recipe else {}
+    asked |= given(args, "network", "preset", "method", "level", "steps", "learning_rate", "seed")
+    plan, sources, validation = gather(planned(asked, weights), args.data, args.real, args.unlabelled, args.validation)
+    with ranks.joined():
+        start = ranks.from_the_first(lambda: starting_point(args.out, replace(recipe, training=plan), weights))
+        steps = fit(start, sources, args.out, validation, args.jobs)
+        if ranks.rank():
+            deque(steps, maxlen=0)
+            return
+        follow(steps, start, args.out)
+    best = Checkpoint.load(args.out / BEST_FILE)
+    score = f", with a validation mAP of {best.validation.mean_ap:.3f}" if best.validation else ""
+    print(f"Wrote {args.out / BEST_FILE}, of step {best.step}{score}")

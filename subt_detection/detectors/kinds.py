@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 
+from subt_detection.detectors.artifacts import PartA2Detector, VoteNetDetector
 from subt_detection.detectors.base import Detector
 from subt_detection.detectors.model import Model
-from subt_detection.detectors.parta2 import PartA2Detector
 from subt_detection.detectors.resqnet import ContourDetector, HeatMapDetector
 from subt_detection.errors import InputError
 
 _DETECTORS: dict[str, Callable[[Model, float | None], Detector]] = {
     "parta2": PartA2Detector,
+    "votenet": VoteNetDetector,
     "resqnet_heat_map": HeatMapDetector,
     "resqnet_lenet": ContourDetector,
 }

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from subt_detection.detectors.sightlines import sightlines
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.voxels import Pyramid, pyramid, voxelise
 
@@ -37,13 +38,9 @@ def voxel_input(
 
 
 def _features(positions: Array, sensor: Array, voxel_m: float) -> Array:
-    """Bearing (2), range and height from the sensor, place within the voxel (3), and a one that marks it as filled."""
-    sight = positions - sensor.astype(np.float32)
-    range_m = np.hypot(sight[:, 0], sight[:, 1]) + 1e-6
+    """The sightline (4), the place within the voxel (3), and a one that marks it as filled."""
     in_voxels = positions / np.float32(voxel_m)
     features = np.ones((len(positions), FEATURE_COUNT), np.float32)
-    features[:, :2] = sight[:, :2] / range_m[:, None]
-    features[:, 2] = range_m / 4 - 1
-    features[:, 3] = sight[:, 2]
+    features[:, :4] = sightlines(positions, sensor)
     features[:, 4:7] = 3 * (in_voxels - np.floor(in_voxels) - 0.5)
     return features

@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from subt_detection.errors import InputError
 
 
 @contextmanager
@@ -15,3 +18,15 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """A folder to fill, which becomes `path` if the block ends well. Nothing is ever written over."""
+    if path.exists():
+        raise InputError(f"{path} exists already; give a new folder")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".draft.", dir=path.parent) as parent:
+        (draft := Path(parent, path.name)).mkdir()
+        yield draft
+        draft.rename(path)

@@ -27,6 +27,12 @@ def read_cloud(path: Path) -> Array:
         raise InputError(f"{path} cannot be read as {path.suffix}: {error}") from error
 
 
+def write_pcd(path: Path, points: Array) -> None:
+    from pypcd4 import Encoding, PointCloud
+
+    PointCloud.from_xyz_points(points).save(path, Encoding.BINARY)
+
+
 def _npy(path: Path) -> Array:
     array = np.load(path)
     if array.dtype.names:

@@ -1,6 +1,7 @@
-"""Label files, as in OpenPCDet: a line a box, `x y z length width height yaw label`."""
+"""Class names, and label files as in OpenPCDet: a line a box, `x y z length width height yaw label`."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,35 +10,68 @@ import numpy as np
 from subt_detection.errors import InputError
 from subt_detection.geometry.arrays import Array
 
+_SPELLINGS = {
+    "back_pack": "backpack",
+    **dict.fromkeys(("fire_ext", "fireext", "fireextinguisher", "extinguisher"), "fire_extinguisher"),
+}
+_LARGEST_M = 20  # More is in another unit.
+
 
 @dataclass(frozen=True)
 class Labels:
     boxes: Array  # (N, 7)
     names: list[str]
 
+    @classmethod
+    def of(cls, rows: Sequence[tuple[Array, str]]) -> "Labels":
+        return cls(np.array([box for box, _ in rows]).reshape(-1, 7), [name for _, name in rows])
+
+    def __iter__(self) -> Iterator[tuple[Array, str]]:
+        return zip(self.boxes, self.names, strict=True)
+
+
+def class_name(text: str) -> str:
+    """As this package spells it: "Fire Ext." is fire_extinguisher."""
+    name = "_".join(re.findall(r"[^\W_]+", text.lower()))
+    return _SPELLINGS.get(name, name)
+
+
+def checked_label(box: Array, text: str, classes: Sequence[str], where: str) -> tuple[Array, str]:
+    """The box and its class name. `where` is the file and line, for an error."""
+    if not np.isfinite(box).all() or not ((box[3:6] > 0) & (box[3:6] < _LARGEST_M)).all():
+        raise InputError(f"{where}: a box needs finite numbers, and sizes from 0 to {_LARGEST_M} m, not {box.tolist()}")
+    if class_name(text) not in classes:
+        raise InputError(
+            f"{where}: unknown label {text!r}; the labels are {', '.join(classes)}, "
+            "and a class of your own goes in the data set's classes.txt"
+        )
+    return box, class_name(text)
+
 
 def read_labels(path: Path, classes: Sequence[str]) -> Labels:
-    boxes, names = [], []
-    for number, line in enumerate(path.read_text(encoding="utf-8-sig", errors="replace").splitlines(), start=1):
-        words = line.partition("#")[0].split()
-        if not words:
-            continue
-        name = "_".join(words[7:]).lower()
+    rows = []
+    for number, line in _lines(path):
+        words = line.split()
         try:
-            box = np.array(words[:7], float)
-        except ValueError:
-            box = np.full(7, np.nan)
-        if not name or not np.isfinite(box).all() or (box[3:6] <= 0).any():
-            raise InputError(
-                f"{path}:{number}: expected 'x y z length width height yaw label' with sizes above 0, not {line!r}"
-            )
-        if name not in classes:
-            raise InputError(f"{path}:{number}: unknown label '{name}'; the labels are {', '.join(classes)}")
-        boxes.append(box)
-        names.append(name)
-    return Labels(np.array(boxes).reshape(-1, 7), names)
+            *box, _ = *map(float, words[:7]), words[7]
+        except (ValueError, IndexError):
+            raise InputError(f"{path}:{number}: expected 'x y z length width height yaw label', not {line!r}") from None
+        rows.append(checked_label(np.array(box), " ".join(words[7:]), classes, f"{path}:{number}"))
+    return Labels.of(rows)
 
 
 def write_labels(path: Path, labels: Labels) -> None:
-    rows = zip(labels.boxes, labels.names, strict=True)
-    path.write_text("".join(f"{' '.join(f'{value:.3f}' for value in box)} {name}\n" for box, name in rows))
+    lines = (f"{' '.join(f'{value:.3f}' for value in box)} {name}\n" for box, name in labels)
+    path.write_text("".join(lines), encoding="utf-8")
+
+
+def read_class_list(path: Path) -> list[str]:
+    """A name a line."""
+    return [name for _, line in _lines(path) if (name := class_name(line))]
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    """With their numbers, less comments and blank ones."""
+    for number, line in enumerate(path.read_text(encoding="utf-8-sig", errors="replace").splitlines(), start=1):
+        if content := line.partition("#")[0].strip():
+            yield number, content

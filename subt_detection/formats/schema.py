@@ -34,7 +34,9 @@ def updated(record: Record, values: Any) -> Record:
             guesses = difflib.get_close_matches(str(name), known, n=1)
             hint = f"did you mean '{guesses[0]}'?" if guesses else f"the names are {', '.join(known)}"
             raise InputError(f"unknown setting '{name}'; {hint}")
-        if is_dataclass(kinds[name]):
+        if known[name].default == () and value in ([], ()):
+            changes[name] = ()
+        elif is_dataclass(kinds[name]):
             changes[name] = updated(getattr(record, name), value)
         else:
             changes[name] = _checked(name, value, kinds[name], known[name].metadata)

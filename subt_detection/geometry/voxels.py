@@ -31,6 +31,12 @@ def voxelise(points: Array, voxel_m: float) -> tuple[Array, Array]:
     return keys[order], means.take(order, axis=0)
 
 
+def voxel_keys(points: Array, voxel_m: float) -> Array:
+    """The key of each point's voxel."""
+    x, y, z = np.floor(points / voxel_m).astype(np.int64).T + _ZERO
+    return x << 2 * _BITS | y << _BITS | z
+
+
 def pyramid(keys: Array, levels: int, *, finest_neighbours: bool = True) -> Pyramid:
     """The tables for sorted keys. The finest neighbours cost the most, and are left empty if not wanted."""
     tables = Pyramid([_neighbours(keys if finest_neighbours else keys[:0])], [], [])

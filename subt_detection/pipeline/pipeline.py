@@ -43,6 +43,7 @@ class Result:
     origin: Array = field(default_factory=lambda: np.zeros(3))  # the sensor, in `frame_id`
     points: Array = field(default_factory=lambda: np.empty((0, 3), np.float32))  # from `origin`
     outcome: Outcome = field(default_factory=lambda: Outcome([]))  # the detector's own, in its own frame
+    posed: bool = False  # whether TF placed it in the fixed frame
 
 
 @dataclass
@@ -150,7 +151,7 @@ class Pipeline:
             placed = [replace(found, box=transformed(found.box, self.fixed_in_finds_frame)) for found in detections]
             first_s = oldest.stamp_s - _CAMERA_SIGHTING_S * (stream.sensor == "rgbd")
             self.finds.observe(placed, (first_s, newest.stamp_s))
-        return result("ok", stream.no_link, detections, newest.origin, points, outcome)
+        return result("ok", stream.no_link, detections, newest.origin, points, outcome, newest.posed)
 
     def _follow_map(self, stamp_s: float) -> None:
         """SLAM's correction comes seldom and late, and changes slowly: the nearest one holds."""

@@ -8,11 +8,10 @@ from matplotlib.figure import Figure
 
 from subt_detection.geometry.boxes import footprint, inside
 from subt_detection.geometry.voxels import voxelise
-from subt_detection.palette import colour
+from subt_detection.palette import BACKGROUND, colour
 from subt_detection.pipeline.finds import Find
 from subt_detection.pipeline.pipeline import Result
 
-_BACKGROUND = "#14171c"
 _CEILING_M = 0.6  # Above the sensor; higher points would hide the floor.
 
 
@@ -23,8 +22,8 @@ def draw_run(path: Path, results: Sequence[Result], finds: Sequence[Find]) -> No
     points = voxelise(np.concatenate(clouds), 0.03)[1]
     points = points[np.argsort(points[:, 2])]
     width_m, height_m = np.ptp(points[:, :2], axis=0)
-    figure = Figure((11, 1 + 10 * min(height_m / width_m, 1)), facecolor=_BACKGROUND, layout="tight")
-    axes = figure.add_subplot(facecolor=_BACKGROUND, aspect="equal")
+    figure = Figure((11, 1 + 10 * min(height_m / width_m, 1)), facecolor=BACKGROUND, layout="tight")
+    axes = figure.add_subplot(facecolor=BACKGROUND, aspect="equal")
     x, y, z = points.T
     axes.scatter(x, y, c=z, s=0.7, linewidths=0, cmap="bone", vmin=z.min() - 0.4 * np.ptp(z))
     track = np.array([result.origin[:2] for result in seen if result.topic == seen[0].topic])
@@ -34,7 +33,7 @@ def draw_run(path: Path, results: Sequence[Result], finds: Sequence[Find]) -> No
         axes.scatter(x[own], y[own], color=tint, s=1, linewidths=0)
         axes.fill(*corners.T, edgecolor=tint, fill=False, linewidth=1.5)
         caption = f"{find.label.replace('_', ' ')} {find.score:.2f}"
-        plate = {"facecolor": _BACKGROUND, "edgecolor": "none", "alpha": 0.8, "pad": 2}
+        plate = {"facecolor": BACKGROUND, "edgecolor": "none", "alpha": 0.8, "pad": 2}
         axes.text(find.box[0], corners[:, 1].max() + 0.2, caption, color=tint, ha="center", bbox=plate)
     axes.tick_params(colors="grey")
     axes.set_xlabel("metres", color="grey")

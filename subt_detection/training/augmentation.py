@@ -10,7 +10,7 @@ from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.boxes import inside, turned
 from subt_detection.geometry.overlap import shared_volumes
 from subt_detection.geometry.points import within_cylinder
-from subt_detection.training.dataset import Sample, Truth, on_object
+from subt_detection.training.sample import Sample, Truth, on_object
 
 _HEIGHT_SPAN_M = (-2.5, 2.0)
 _MAX_SCALING = 0.1
@@ -37,7 +37,7 @@ def cropped(sample: Sample, centre: Array, radius_m: float) -> Crop:
     for i in np.flatnonzero(counted & touched & (distances_m + reaches_m > radius_m)):
         whole = on_object(sample.points, sample.truth.boxes[i]).sum()
         counted[i] = on_object(points, boxes[i]).sum() >= _WHOLE_SHARE * whole
-    return Crop(points, Truth(boxes, sample.truth.classes, counted)[touched], shift)
+    return Crop(points, Truth(boxes, sample.truth.labels, counted)[touched], shift)
 
 
 def augmented(rng: Generator, crop: Crop) -> Crop:
@@ -51,7 +51,7 @@ def augmented(rng: Generator, crop: Crop) -> Crop:
         points += rng.uniform(0, _MAX_JITTER_M) * (2 * rng.random(points.shape, np.float32) - 1)
     old = crop.truth.boxes
     boxes = np.column_stack([old[:, :3] @ matrix + shift, old[:, 3:6] * scale, mirror * old[:, 6] + yaw])
-    return Crop(points, Truth(boxes, crop.truth.classes, crop.truth.counted), crop.sensor @ matrix + shift)
+    return Crop(points, Truth(boxes, crop.truth.labels, crop.truth.counted), crop.sensor @ matrix + shift)
 
 
 def transplanted(rng: Generator, host: Sample, donor: Sample) -> Sample:
@@ -74,8 +74,8 @@ def transplanted(rng: Generator, host: Sample, donor: Sample) -> Sample:
         if not shared_volumes(box[None], host.truth.boxes).any():
             moved = turned(own, yaw) + lift
             points = np.vstack([host.points[~_shadowed(host.points, moved)], moved])
-            classes = np.append(host.truth.classes, donor.truth.classes[index])
-            return Sample.labelled(points, np.vstack([host.truth.boxes, box]), classes)
+            labels = np.append(host.truth.labels, donor.truth.labels[index])
+            return Sample.labelled(points, np.vstack([host.truth.boxes, box]), labels)
     return host
 
 

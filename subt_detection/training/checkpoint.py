@@ -16,7 +16,14 @@ from subt_detection.formats.schema import updated
 from subt_detection.training.designs import Design, design_of
 from subt_detection.training.recipe import Recipe
 
+LATEST_FILE, BEST_FILE = "checkpoint.safetensors", "best.safetensors"
 _FORMAT = "1"
+
+
+@dataclass(frozen=True)
+class Validation:
+    mean_ap: float
+    thresholds: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -24,7 +31,9 @@ class Checkpoint:
     recipe: Recipe
     network: nn.Module
     step: int = 0
-    optimiser_state: dict[str, Tensor] = field(default_factory=dict)  # keyed "optimiser/parameter/name"
+    # What resuming needs besides: keyed "OPTIMISER/PARAMETER/NAME" by number, and "critic.NAME".
+    training_state: dict[str, Tensor] = field(default_factory=dict)
+    validation: Validation | None = None
 
     @classmethod
     def untrained(cls, recipe: Recipe) -> "Checkpoint":
@@ -45,11 +54,14 @@ class Checkpoint:
             raise InputError(f"{path} is no checkpoint of subt_detection in format {_FORMAT}")
         fresh = cls.untrained(updated(Recipe(), json.loads(metadata["recipe"])))
         fresh.network.load_state_dict({name: tensors.pop(name) for name in fresh.network.state_dict()})
-        return cls(fresh.recipe, fresh.network, int(metadata["step"]), tensors)
+        validation = Validation(**json.loads(metadata["validation"])) if "validation" in metadata else None
+        return cls(fresh.recipe, fresh.network, int(metadata["step"]), tensors, validation)
 
     def save(self, path: Path) -> None:
-        tensors = self.network.state_dict() | self.optimiser_state
+        tensors = self.network.state_dict() | self.training_state
         metadata = {"subt_detection": _FORMAT, "recipe": json.dumps(asdict(self.recipe)), "step": str(self.step)}
+        if self.validation:
+            metadata["validation"] = json.dumps(asdict(self.validation))
         with replacing(path) as draft:
             draft.write_bytes(save({name: tensor.contiguous() for name, tensor in tensors.items()}, metadata))
 
@@ -66,7 +78,8 @@ def flattened_state(optimisers: Sequence[Optimizer]) -> dict[str, Tensor]:
 def restore_state(optimisers: Sequence[Optimizer], flattened: dict[str, Tensor]) -> None:
     states: list[dict[int, dict[str, Tensor]]] = [{} for _ in optimisers]
     for key, tensor in flattened.items():
-        number, parameter, name = key.split("/")
-        states[int(number)].setdefault(int(parameter), {})[name] = tensor
+        if key[0].isdigit():
+            number, parameter, name = key.split("/")
+            states[int(number)].setdefault(int(parameter), {})[name] = tensor
     for optimiser, state in zip(optimisers, states, strict=True):
         optimiser.load_state_dict(optimiser.state_dict() | {"state": state})

@@ -1,105 +1,94 @@
-"""A folder of labelled clouds: `points/NAME.npy` (or any cloud file) and `labels/NAME.txt`, in any subfolders."""
+"""Clouds with their labels, as a model of given classes is taught them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
+from zlib import crc32
 
 import numpy as np
 
-from subt_detection.detectors.detection import CASUALTY, LABELS, kind_of
-from subt_detection.errors import InputError
-from subt_detection.formats.cloud_files import cloud_files, read_cloud
-from subt_detection.formats.labels import Labels, read_labels
-from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.boxes import inside, turned
+from subt_detection.detectors.detection import LABELS, kind_of
+from subt_detection.formats.cloud_files import read_cloud
+from subt_detection.formats.data_folders import Entry, read_data_folder
 from subt_detection.geometry.points import is_return
-from subt_detection.geometry.voxels import voxelise
+from subt_detection.training.sample import Sample, Truth
 
-# The paper's limits: with fewer points, an artifact is neither a target nor background.
-_MIN_POINTS = np.array([{"backpack": 40, "fire_extinguisher": 60, "survivor": 80}[kind_of(name)] for name in LABELS])
-# The same holds for a casualty of whom little is in view: a share of the length, and cubes of a twentieth of it.
-# Taught on slivers, a model takes any at the frame's edge for a body.
-_MIN_SEEN_LENGTH, _MIN_SEEN_CUBES = 0.45, 60
-
-
-@dataclass(frozen=True)
-class Truth:
-    boxes: Array  # (N, 7)
-    classes: Array  # (N,), indices into LABELS
-    counted: Array  # (N,); the others are ignored
-
-    def __getitem__(self, which: Array | list[int]) -> "Truth":
-        return Truth(self.boxes[which], self.classes[which], self.counted[which])
-
-    @classmethod
-    def joined(cls, parts: Sequence["Truth"]) -> "Truth":
-        columns = zip(*((part.boxes, part.classes, part.counted) for part in parts), strict=True)
-        return cls(*(np.concatenate(column) for column in columns))
-
-
-@dataclass(frozen=True)
-class Sample:
-    points: Array  # (N, 3), level
-    truth: Truth
-
-    @classmethod
-    def labelled(cls, points: Array, boxes: Array, classes: Array) -> "Sample":
-        counted = [_counts(points[on_object(points, box)], box, kind) for box, kind in zip(boxes, classes, strict=True)]
-        return cls(points, Truth(boxes, classes, np.array(counted, bool)))
-
-
-def _counts(own: Array, box: Array, class_index: int) -> bool:
-    if len(own) < _MIN_POINTS[class_index]:
-        return False
-    if LABELS[class_index] != CASUALTY:
-        return True
-    local_m, length_m = turned(own, -box[6]), box[3:5].max()
-    local_m = local_m - local_m.min(axis=0)
-    tenths = np.bincount((local_m[:, np.argmax(box[3:5])] * 10 / length_m).astype(int))
-    cubes, _ = voxelise(local_m, length_m / 20)
-    return bool((tenths >= 3).sum() > 10 * _MIN_SEEN_LENGTH and len(cubes) >= _MIN_SEEN_CUBES)
-
-
-def on_object(points: Array, box: Array) -> Array:
-    """Which points are the object's own: those in its box, with room for noise, less the floor at its bottom."""
-    return inside(points, box + np.array([0, 0, 0.025, 0, 0, -0.05, 0]), 0.02)
+_HELD_OUT_SHARE, _HELD_OUT_CLOUDS = 0.15, 100  # Either is enough.
 
 
 class DataSet:
-    """Every label is read and checked at once; a cloud is read when it is asked for. The sensor is at its origin."""
+    """A cloud is read when it is asked for. It is level, with the sensor at its origin."""
 
-    def __init__(self, folders: Sequence[Path], classes: Sequence[str]) -> None:
-        """It is labelled for a model of those classes: for Part-A2 a casualty is a survivor, and for ResQNet all
-        else is background.
-        """
-        as_learned = [name if name in classes else kind_of(name) for name in LABELS]
-        self._learned = np.array([LABELS.index(name) if name in classes else -1 for name in as_learned])
-        self._clouds: list[Path] = []
-        self.labels: list[Labels] = []
-        for folder in folders:
-            clouds = cloud_files(folder / "points")
-            if not clouds:
-                raise InputError(f"{folder} is no data set: it has no cloud file under points/")
-            for cloud in clouds:
-                labels = folder / "labels" / cloud.relative_to(folder / "points").with_suffix(".txt")
-                if not labels.is_file():
-                    raise InputError(f"{labels} is missing; a cloud with no artifact needs an empty file")
-                self.labels.append(read_labels(labels, LABELS))
-            self._clouds += clouds
+    def __init__(self, entries: Iterable[Entry], classes: Sequence[str]) -> None:
+        """For a model without the class, a casualty is a survivor, and any other object is background."""
+        self.entries, self.classes = list(entries), tuple(classes)
+
+    @classmethod
+    def read(cls, folders: Iterable[Path], classes: Sequence[str]) -> "DataSet":
+        """Every label is read and checked at once."""
+        known = list(dict.fromkeys([*LABELS, *classes]))
+        return cls((entry for folder in folders for entry in read_data_folder(folder, known)), classes)
 
     def __len__(self) -> int:
-        return len(self._clouds)
+        return len(self.entries)
+
+    def __getitem__(self, index: int) -> Sample:
+        entry = self.entries[index]
+        points = np.ascontiguousarray(read_cloud(entry.cloud), np.float32)
+        sample = Sample.labelled(np.compress(is_return(points), points, axis=0), entry.labels.boxes, entry.labels.names)
+        truth = Truth(sample.truth.boxes, np.array(self._taught(entry), str), sample.truth.counted)
+        return Sample(sample.points, truth[np.isin(truth.labels, self.classes)])
+
+    @property
+    def own_classes(self) -> list[str]:
+        """Those of its labels that this package does not know by itself."""
+        return sorted({name for entry in self.entries for name in entry.labels.names} - set(LABELS))
+
+    @property
+    def places(self) -> list[Path]:
+        """Its bags, scenes or other folders of clouds."""
+        return list(dict.fromkeys(entry.place for entry in self.entries))
+
+    @cached_property
+    def showing(self) -> dict[str, list[int]]:
+        """For each class that has a label, the clouds with one."""
+        taught = [self._taught(entry) for entry in self.entries]
+        clouds = {name: [index for index, names in enumerate(taught) if name in names] for name in self.classes}
+        return {name: indices for name, indices in clouds.items() if indices}
+
+    def has_targets(self) -> bool:
+        """Whether any artifact has enough points to be counted."""
+        return any(self[index].truth.counted.any() for clouds in self.showing.values() for index in clouds)
 
     def split(self, last_share: float) -> tuple[range, range]:
-        """The indices of the first clouds and of the last, parted between subfolders where there are several."""
+        """The indices of the first clouds and of the last, parted between places where there are several."""
         first = round(len(self) * (1 - last_share))
-        starts = [i for i in range(1, len(self)) if self._clouds[i].parent != self._clouds[i - 1].parent]
+        starts = [i for i in range(1, len(self)) if self.entries[i].place != self.entries[i - 1].place]
         first = min(starts, key=lambda start: abs(start - first), default=first)
         return range(first), range(first, len(self))
 
-    def __getitem__(self, index: int) -> Sample:
-        points, labels = np.ascontiguousarray(read_cloud(self._clouds[index]), np.float32), self.labels[index]
-        classes = np.array([LABELS.index(name) for name in labels.names], int)
-        known = self._learned[classes] >= 0
-        sample = Sample.labelled(np.compress(is_return(points), points, axis=0), labels.boxes[known], classes[known])
-        return replace(sample, truth=replace(sample.truth, classes=self._learned[classes[known]]))
+    def with_places_held_out(self) -> tuple["DataSet", "DataSet"]:
+        """The clouds to train on, and those to validate on, which may be none.
+
+        Neighbouring windows show the same things, so only whole places are held out: those with labels, as long as
+        training keeps at least half of every class.
+        """
+        boxes: dict[Path, Counter[str]] = {place: Counter() for place in self.places}
+        for entry in self.entries:
+            boxes[entry.place].update(name for name in self._taught(entry) if name in self.classes)
+        sizes, total = Counter(entry.place for entry in self.entries), sum(boxes.values(), Counter[str]())
+        held: list[Path] = []
+        for place in sorted(boxes, key=lambda place: crc32(bytes(Path(place.name)))):
+            if sum(sizes[one] for one in held) >= min(_HELD_OUT_SHARE * len(self), _HELD_OUT_CLOUDS):
+                break
+            taken = sum((boxes[one] for one in held), boxes[place])
+            if boxes[place] and all(2 * count <= total[name] for name, count in taken.items()):
+                held.append(place)
+        return (
+            DataSet((entry for entry in self.entries if entry.place not in held), self.classes),
+            DataSet((entry for entry in self.entries if entry.place in held), self.classes),
+        )
+
+    def _taught(self, entry: Entry) -> list[str]:
+        return [name if name in self.classes else kind_of(name) for name in entry.labels.names]

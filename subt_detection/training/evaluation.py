@@ -1,20 +1,20 @@
 """Average precision at 3D IoU 0.25, as VoteNet's evaluation and the paper take it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from statistics import fmean
 
 import numpy as np
-from matplotlib.figure import Figure
 from tqdm import tqdm
 
-from subt_detection.detectors.detection import LABELS, Detection
+from subt_detection.detectors.detection import Detection
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.overlap import containment, iou
-from subt_detection.palette import colour
 from subt_detection.pipeline.pipeline import Pipeline, load_detectors
 from subt_detection.pipeline.settings import Sensor, Settings
-from subt_detection.training.dataset import DataSet, Truth
+from subt_detection.training.dataset import DataSet
+from subt_detection.training.sample import Truth
 
 MIN_IOU = 0.25
 _LOWEST_SCORE = 0.02
@@ -28,6 +28,17 @@ class Curve:
     scores: Array
     right: Array
     artifacts: int
+
+    @classmethod
+    def of(cls, verdicts: Iterable[tuple[float, bool]], artifacts: int) -> "Curve":
+        """From each detection's score and whether it is right. Of equal scores, the wrong come first."""
+        ranked = np.array(sorted(verdicts, key=lambda verdict: (-verdict[0], verdict[1]))).reshape(-1, 2)
+        return cls(ranked[:, 0], ranked[:, 1].astype(bool), artifacts)
+
+    @classmethod
+    def joined(cls, curves: Sequence["Curve"]) -> "Curve":
+        verdicts = (verdict for curve in curves for verdict in zip(curve.scores, curve.right, strict=True))
+        return cls.of(verdicts, sum(curve.artifacts for curve in curves))
 
     @property
     def precision(self) -> Array:
@@ -46,12 +57,12 @@ class Curve:
     def at(self, threshold: float) -> tuple[float, int]:
         """Recall, and the number of false alarms."""
         right = self.right[self.scores >= threshold]
-        return float(right.sum() / self.artifacts), int((~right).sum())
+        return float(right.sum() / max(self.artifacts, 1)), int((~right).sum())
 
     def best_threshold(self) -> float:
-        """The score from which F1 is highest."""
+        """Where F1 is highest, midway to the next score: on a small, easy set, the last right one may be near 1."""
         f1 = 2 * np.cumsum(self.right) / (np.arange(1, len(self.right) + 1) + self.artifacts)
-        return float(self.scores[np.argmax(f1)])
+        return float(np.append(self.scores, _LOWEST_SCORE)[np.argmax(f1) :][:2].mean())
 
 
 def evaluate(data: DataSet, settings: Settings, sensor: Sensor) -> dict[str, Curve]:
@@ -60,49 +71,52 @@ def evaluate(data: DataSet, settings: Settings, sensor: Sensor) -> dict[str, Cur
     # A camera is for casualties, and the crop would cut one that is centred in its last metre.
     range_m = settings.of(sensor).max_range_m - (sensor == "rgbd")
 
+    def detect(points: Array) -> list[Detection]:
+        return [found.upright() for found in pipeline.detect_cloud(points, sensor).detections]
+
+    return evaluate_with(data, detect, range_m)
+
+
+def evaluate_with(data: DataSet, detect: Callable[[Array], list[Detection]], range_m: float) -> dict[str, Curve]:
+    """Farther artifacts are ignored."""
+
     def clouds() -> Iterator[tuple[list[Detection], Truth]]:
-        for index in tqdm(range(len(data)), "evaluating", unit="cloud"):
+        for index in tqdm(range(len(data)), "evaluating", unit="cloud", leave=False, disable=None):
             sample = data[index]
             in_range = np.hypot(*sample.truth.boxes.T[:2]) < range_m
-            truth = replace(sample.truth, counted=sample.truth.counted & in_range)
-            yield [found.upright() for found in pipeline.detect_cloud(sample.points, sensor).detections], truth
+            yield detect(sample.points), replace(sample.truth, counted=sample.truth.counted & in_range)
 
-    return curves(clouds())
+    return curves(clouds(), data.classes)
 
 
-def curves(clouds: Iterable[tuple[Sequence[Detection], Truth]]) -> dict[str, Curve]:
-    """A curve for each class that has an artifact."""
-    verdicts: dict[str, list[tuple[float, bool]]] = {label: [] for label in LABELS}
-    artifacts = np.zeros(len(LABELS), int)
+def curves(clouds: Iterable[tuple[Sequence[Detection], Truth]], classes: Sequence[str]) -> dict[str, Curve]:
+    verdicts: dict[str, list[tuple[float, bool]]] = defaultdict(list)
+    artifacts = Counter[str]()
     for detections, truth in clouds:
-        artifacts += np.bincount(truth.classes[truth.counted], minlength=len(LABELS))
+        artifacts.update(truth.labels[truth.counted].tolist())
         for detection, right in _judged(detections, truth):
             verdicts[detection.label].append((detection.score, right))
-    result = {}
-    for label, count in zip(LABELS, artifacts, strict=True):
-        ranked = np.array(sorted(verdicts[label], key=lambda verdict: (-verdict[0], verdict[1]))).reshape(-1, 2)
-        if count:
-            result[label] = Curve(ranked[:, 0], ranked[:, 1].astype(bool), int(count))
-    return result
+    return {label: Curve.of(verdicts[label], artifacts[label]) for label in classes}
 
 
-def draw_curves(path: Path, by_label: dict[str, Curve]) -> None:
-    figure = Figure((5.5, 4.5), layout="tight")
-    axes = figure.add_subplot(xlabel="recall", ylabel=f"precision at IoU {MIN_IOU}", xlim=(0, 1), ylim=(0, 1.01))
-    for label, curve in by_label.items():
-        axes.plot(
-            curve.recall, curve.precision, color=colour(label), label=f"{label}: AP {curve.average_precision:.3f}"
-        )
-    axes.grid(alpha=0.3)
-    axes.legend(loc="lower left")
-    figure.savefig(path, dpi=110)
+def with_artifacts(by_label: dict[str, Curve]) -> dict[str, Curve]:
+    return {label: curve for label, curve in by_label.items() if curve.artifacts}
+
+
+def mean_ap(by_label: dict[str, Curve]) -> float:
+    return fmean(curve.average_precision for curve in with_artifacts(by_label).values())
+
+
+def best_thresholds(by_label: dict[str, Curve]) -> dict[str, float]:
+    """Of the classes that were found at all."""
+    return {label: round(curve.best_threshold(), 3) for label, curve in by_label.items() if curve.right.any()}
 
 
 def _judged(detections: Sequence[Detection], truth: Truth) -> Iterator[tuple[Detection, bool]]:
     waiting = truth.counted.copy()
     for detection in sorted(detections, key=lambda one: -one.score):
         box = detection.box[None]
-        overlaps = iou(box, truth.boxes)[0] * waiting * (truth.classes == LABELS.index(detection.label))
+        overlaps = iou(box, truth.boxes)[0] * waiting * (truth.labels == detection.label)
         if (overlaps >= MIN_IOU).any():
             waiting[np.argmax(overlaps)] = False
             yield detection, True

@@ -2,8 +2,10 @@
 
 import io
 import warnings
-from dataclasses import asdict
+from copy import deepcopy
+from dataclasses import asdict, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import onnx
@@ -12,35 +14,42 @@ from torch.onnx.symbolic_helper import parse_args
 from torch.onnx.utils import register_custom_op_symbolic
 
 from subt_detection.detectors.model import METADATA_KEY, Manifest
+from subt_detection.errors import InputError
 from subt_detection.formats.atomic import replacing
 from subt_detection.pipeline.settings import Settings
-from subt_detection.training.checkpoint import Checkpoint
+from subt_detection.training.checkpoint import Checkpoint, Validation
 from subt_detection.training.dataset import DataSet
-from subt_detection.training.evaluation import evaluate
+from subt_detection.training.evaluation import Curve, best_thresholds, evaluate, mean_ap, with_artifacts
 
 _OPSET = 18  # The first whose ScatterElements takes a maximum, which RoI pooling needs.
 _UNTUNED_THRESHOLD = 0.5
 
 
-def export(checkpoint: Checkpoint, path: Path, validation: DataSet | None = None) -> dict[str, float]:
-    """Write the model and return its thresholds, which are those of the best F1 on the validation set."""
+def export(checkpoint: Checkpoint, path: Path) -> dict[str, float]:
+    """Write the model and return its thresholds, which are those of the checkpoint's validation."""
     graph, design = _traced(checkpoint), checkpoint.design
     thresholds = dict.fromkeys(design.classes, _UNTUNED_THRESHOLD)
-
-    def write(target: Path) -> None:
-        manifest = Manifest(
-            design.kind, list(design.classes), thresholds, design.preprocessing, asdict(checkpoint.recipe)
-        )
-        onnx.helper.set_model_props(graph, {METADATA_KEY: manifest.to_json()})
-        target.write_bytes(graph.SerializeToString())
-
+    thresholds |= checkpoint.validation.thresholds if checkpoint.validation else {}
+    manifest = Manifest(design.kind, list(design.classes), thresholds, design.preprocessing, asdict(checkpoint.recipe))
+    onnx.helper.set_model_props(graph, {METADATA_KEY: manifest.to_json()})
     with replacing(path) as draft:
-        write(draft)
-        if validation:
-            curves = evaluate(validation, Settings(lidar_model=str(draft), rgbd_model=str(draft)), design.sensor)
-            thresholds |= {label: round(one.best_threshold(), 3) for label, one in curves.items() if one.right.any()}
-            write(draft)
+        draft.write_bytes(graph.SerializeToString())
     return thresholds
+
+
+def curves_of(checkpoint: Checkpoint, data: DataSet) -> dict[str, Curve]:
+    """Of the exported model, as `detect` would run it."""
+    with TemporaryDirectory() as folder:
+        export(checkpoint, path := Path(folder, "model.onnx"))
+        settings = Settings(lidar_model=str(path), rgbd_model=str(path), threads=min(torch.get_num_threads(), 8))
+        return evaluate(data, settings, checkpoint.design.sensor)
+
+
+def validated(checkpoint: Checkpoint, data: DataSet) -> Checkpoint:
+    """With its mAP on that data, and the thresholds of the best F1 there."""
+    if not with_artifacts(curves := curves_of(checkpoint, data)):
+        raise InputError(f"the validation clouds have no {' or '.join(data.classes)} with enough points to be counted")
+    return replace(checkpoint, validation=Validation(mean_ap(curves), best_thresholds(curves)))
 
 
 def _traced(checkpoint: Checkpoint) -> onnx.ModelProto:
@@ -52,7 +61,7 @@ def _traced(checkpoint: Checkpoint) -> onnx.ModelProto:
         warnings.simplefilter("ignore")
         register_custom_op_symbolic("aten::scatter_reduce", _scatter_reduce, _OPSET)
         torch.onnx.export(
-            checkpoint.network.cpu().eval(),
+            deepcopy(checkpoint.network).cpu().eval(),
             tuple(map(torch.from_numpy, example.values())),
             file,  # type: ignore[arg-type]
             input_names=list(example),

@@ -5,12 +5,17 @@ from pathlib import Path
 
 from subt_detection.detectors.detection import ARTIFACTS, LABELS
 from subt_detection.errors import InputError
+from subt_detection.formats.labels import class_name
 from subt_detection.formats.schema import option, read_yaml, updated
+from subt_detection.training.own_sensor import SUFFIXES, OwnCamera, read_sensor
 
 WORLD_NAMES = ("tunnel", "cave", "corridor", "room", "car_park", "open_ground")
 LIDAR_NAMES = ("vlp16", "hdl32", "os1_64", "os1_128")
 CAMERA_NAMES = ("depth", "depth_ideal", "depth_harsh")
 SENSOR_NAMES = LIDAR_NAMES + CAMERA_NAMES
+NETWORK_NAMES = ("parta2", "votenet", "resqnet")
+ALIGNING_METHODS = ("geodesic", "point_dan", "at", "at_as")
+METHODS = ("only_syn", "only_real", "syn_and_real", *ALIGNING_METHODS)
 
 
 @dataclass(frozen=True)
@@ -21,12 +26,14 @@ class Simulation:
     scenes: int = option(100, "Furnished worlds.", low=1)
     views: int = option(4, "Clouds taken of each scene, each by a sensor of its own.", low=1)
     worlds: tuple[str, ...] = option(WORLD_NAMES, "The kinds of place, taken in turn.", choices=WORLD_NAMES)
-    sensors: tuple[str, ...] = option(("vlp16",), "LiDARs or cameras to draw from.", choices=SENSOR_NAMES)
+    sensors: tuple[str, ...] = option(("vlp16",), "LiDARs or cameras to draw from: names, or YAML files.")
     sensor_height_m: tuple[float, float] = option((0.35, 2.0), "Least and most, above the floor.", low=0.1, high=2.2)
     sweeps: tuple[int, ...] = option((1, 5), "Sweeps a window, to draw from.", low=1, high=10)
     parked_share: float = option(0.3, "The share of windows from a rover that stands still.", low=0, high=1)
     artifacts: int = option(9, "Artifacts tried in each scene.", low=0, high=50)
     labels: tuple[str, ...] = option(ARTIFACTS, "What they are drawn from.", choices=LABELS)
+    meshes: tuple[str, ...] = option((), "Your own objects, each as CLASS=FILE, to draw from besides.")
+    sites: tuple[str, ...] = option((), "Meshes of your own places, to take in turn instead of the worlds.")
     paper_bodies: bool = option(False, "In their place, one body of the ResQNet paper's grid a scene.")
     sitters: int = option(0, "Further survivors, who sit but otherwise look like casualties.", low=0, high=50)
     decoys: int = option(0, "Things that could pass for a casualty, tried in each scene.", low=0, high=50)
@@ -38,14 +45,25 @@ class Simulation:
             least, most = getattr(self, name)
             if least > most:
                 raise InputError(f"{name} must give the least first, not {[least, most]}")
+        for name in self.sensors:
+            if name not in SENSOR_NAMES and not name.endswith(SUFFIXES):
+                raise InputError(f"a sensor is one of {', '.join(SENSOR_NAMES)} or a .yaml file, not {name!r}")
+        if not all(label and path for label, path in self.own_objects):
+            raise InputError(f"a mesh is given as CLASS=FILE, such as helmet=helmet.stl, not {list(self.meshes)}")
+
+    @property
+    def own_objects(self) -> list[tuple[str, str]]:
+        """Each one's class and file."""
+        return [(class_name(name), path) for name, _, path in (mesh.partition("=") for mesh in self.meshes)]
 
     @property
     def lidars(self) -> list[str]:
-        return [name for name in self.sensors if name in LIDAR_NAMES]
+        return [name for name in self.sensors if name not in self.cameras]
 
     @property
     def cameras(self) -> list[str]:
-        return [name for name in self.sensors if name in CAMERA_NAMES]
+        own = [name for name in self.sensors if name.endswith(SUFFIXES) and isinstance(read_sensor(name), OwnCamera)]
+        return [name for name in self.sensors if name in (*CAMERA_NAMES, *own)]
 
 
 @dataclass(frozen=True)
@@ -63,16 +81,43 @@ class Augmentations:
 @dataclass(frozen=True)
 class Training:
     seed: int = option(0, "Decides the first weights and every batch.", low=0)
-    network: str = option("parta2", "What is trained.", choices=("parta2", "resqnet"))
+    network: str = option("parta2", "What is trained.", choices=NETWORK_NAMES)
     preset: str = option("compact", "The network's size.", choices=("compact", "paper"))
+    classes: tuple[str, ...] = option(ARTIFACTS, "Of Part-A2 and VoteNet. `train` adds the data's own.")
+    class_weights: tuple[float, ...] = option(
+        (1.2, 1.2, 1.0), "How often each is drawn; further classes get the highest.", low=0.01, high=100
+    )
     steps: int = option(10_000, "Optimiser steps.", low=1)
     crops: int = option(12, "Crops a step, round artifacts and at random.", low=1, high=256)
-    mined_crops: int = option(4, "Further crops a step, round Part-A2's own false alarms.", low=0, high=32)
+    mined_crops: int = option(4, "Further crops a step, round the network's own false alarms.", low=0, high=32)
     crop_m: float = option(3.0, "A crop's mean diameter.", low=2, high=6)
     learning_rate: float = option(0.004, "The peak, after the warm-up.", low=1e-6, high=1)
     weight_decay: float = option(0.05, "Of the weight matrices.", low=0, high=1)
     mixed_precision: bool = option(True, "Use bfloat16 products where the processor has them.")
+    validations: int = option(10, "Times a run that the held-out clouds are scored.", low=1, high=1000)
     augmentations: Augmentations = Augmentations()
+
+    method: str = option("syn_and_real", "How simulated and real clouds are used.", choices=METHODS)
+    real_ratio: float = option(2.0, "Real crops for each simulated one.", low=0.01, high=100)
+    unlabelled_crops: int = option(4, "Further crops a step, of unlabelled clouds.", low=1, high=64)
+    level: int = option(4, "Of the encoder, whose features are aligned.", low=2, high=4)
+    alpha: float = option(
+        0.1, "The alignment's full weight: the paper's 1, as its VoteNet loss is tenfold.", low=0, high=1000
+    )
+    alpha_ramp: float = option(1.5, "The share of the run in which it rises from 0 to that.", low=0.001, high=10)
+    critic_steps: int = option(2, "The critic's updates for each of the network's.", low=1, high=20)
+    gradient_penalty: float = option(10.0, "Its weight; with 0, the critic's weights are clipped.", low=0, high=1000)
+
+    def __post_init__(self) -> None:
+        if self.network == "resqnet" and self.method in ALIGNING_METHODS:
+            raise InputError(f"the method '{self.method}' is for parta2 and votenet; resqnet takes syn_and_real")
+        if self.crops < 2 and self.method in ALIGNING_METHODS:
+            raise InputError(f"the method '{self.method}' needs at least 2 crops, a simulated one and a real one")
+        if list(self.classes) != list(dict.fromkeys(filter(None, map(class_name, self.classes)))):
+            raise InputError(f"classes must be distinct names, spelled like fire_extinguisher, not {self.classes}")
+
+    def class_weight(self, name: str) -> float:
+        return dict(zip(self.classes, self.class_weights, strict=False)).get(name, max(self.class_weights))
 
 
 @dataclass(frozen=True)

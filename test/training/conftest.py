@@ -3,6 +3,8 @@ from importlib.util import find_spec
 import pytest
 
 from subt_detection.cli.main import main
+from subt_detection.detectors.detection import ARTIFACTS
+from subt_detection.training.dataset import DataSet
 
 # A rover has no use for the 'train' extra; `make test` installs it.
 collect_ignore_glob = [] if all(map(find_spec, ["torch", "open3d", "anny"])) else ["test_*.py"]
@@ -45,3 +47,8 @@ def data_folder(tmp_path_factory, recipe_file):
     folder = tmp_path_factory.mktemp("data") / "set"
     assert main(["simulate", "--recipe", str(recipe_file), "--out", str(folder), "--jobs", "2"]) == 0
     return folder
+
+
+@pytest.fixture(scope="session")
+def data(data_folder):
+    return DataSet.read([data_folder], ARTIFACTS)

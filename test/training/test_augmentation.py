@@ -3,12 +3,12 @@ import pytest
 
 from subt_detection.geometry.boxes import inside, turned
 from subt_detection.training.augmentation import augmented, cropped, transplanted
-from subt_detection.training.dataset import Sample, on_object
+from subt_detection.training.sample import Sample, on_object
 from test.samples import box
 
 PERSON = box(4, 1, -0.4, size=(1.8, 0.5, 0.4), yaw=0.6)
 BODY = turned(np.random.default_rng(0).uniform(-0.3, 0.3, (300, 3)) * PERSON[3:6], 0.6) + PERSON[:3]
-DONOR = Sample.labelled(BODY.astype(np.float32), PERSON[None], np.array([2]))
+DONOR = Sample.labelled(BODY.astype(np.float32), PERSON[None], ["survivor"])
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -28,7 +28,7 @@ def test_an_artifact_cut_by_the_crop_is_ignored_not_dropped():
 
 def test_a_moved_object_rests_on_the_floor_at_its_range_and_casts_a_shadow():
     floor = np.random.default_rng(1).uniform([-9, -9, -0.7], [9, 9, -0.7], (60_000, 3)).astype(np.float32)
-    host = Sample.labelled(floor, np.empty((0, 7)), np.empty(0, int))
+    host = Sample.labelled(floor, np.empty((0, 7)), [])
     result = transplanted(np.random.default_rng(0), host, DONOR)
     (moved,) = result.truth.boxes
     assert (np.hypot(*moved[:2]), moved[2]) == pytest.approx((np.hypot(4, 1), -0.5), abs=1e-5)

@@ -84,7 +84,7 @@ def test_the_papers_bodies_have_their_stature_and_bmi(number):
 
 
 def test_frames_are_level_and_their_labels_hold_bodies_on_the_floor(depth_folder):
-    data = DataSet([depth_folder], ["casualty"])
+    data = DataSet.read([depth_folder], ["casualty"])
     gaps_m, shares = [], []
     for sample in (data[index] for index in range(len(data))):
         for box in sample.truth.boxes[sample.truth.counted]:

@@ -52,7 +52,7 @@ def assert_onnx_matches_torch(path, network, points):
     voxels = voxel_input([points], np.zeros((1, 3)), **model.manifest.preprocessing)
     boxes, scores = model.run(voxels.named(), ["boxes", "scores"])
     with torch.no_grad():
-        expected_boxes, expected_scores = network.eval()(*network.tensors(voxels))
+        expected_boxes, expected_scores = network.eval()(*network.tensors(voxels.named()))
     np.testing.assert_allclose(scores, expected_scores, atol=2e-3)
     np.testing.assert_allclose(boxes, expected_boxes, atol=2e-3)
 
@@ -71,7 +71,7 @@ def exported(tmp_path_factory, shipped):
 
 @pytest.mark.parametrize("size", [1, 30, 3000, None])
 def test_the_shipped_and_a_fresh_onnx_match_torch_at_any_size(data_folder, shipped, exported, size):
-    points = DataSet([data_folder], ARTIFACTS)[0].points[:size]
+    points = DataSet.read([data_folder], ARTIFACTS)[0].points[:size]
     for path in (MODELS / "parta2.onnx", exported):
         assert_onnx_matches_torch(path, shipped.network, points)
 
@@ -82,7 +82,7 @@ def test_the_paper_preset_exports_too(data_folder, tmp_path):
     torch.nn.init.normal_(paper.network.aggregation.output.weight, std=0.02)
     export(paper, tmp_path / "paper.onnx")
     assert_onnx_matches_torch(
-        tmp_path / "paper.onnx", paper.network, DataSet([data_folder], ARTIFACTS)[0].points[:2000]
+        tmp_path / "paper.onnx", paper.network, DataSet.read([data_folder], ARTIFACTS)[0].points[:2000]
     )
 
 

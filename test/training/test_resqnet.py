@@ -13,12 +13,13 @@ from subt_detection.geometry.boxes import inside
 from subt_detection.geometry.ground import Ground
 from subt_detection.paths import MODELS
 from subt_detection.training.checkpoint import Checkpoint
-from subt_detection.training.dataset import DataSet, Sample
+from subt_detection.training.dataset import DataSet
 from subt_detection.training.export import export
 from subt_detection.training.recipe import Augmentations, read_recipe
 from subt_detection.training.resqnet import augmentation
-from subt_detection.training.study.trials import AUGMENTATIONS, Trials
-from test.samples import box
+from subt_detection.training.resqnet.study.trials import AUGMENTATIONS, Trials
+from subt_detection.training.sample import Sample
+from test.samples import as_one_place, box
 
 GREY = np.full((200, 200), 100.0)
 ROWS, COLUMNS = np.mgrid[-240:240, -320:320].reshape(2, -1) / 525
@@ -59,7 +60,7 @@ def test_cloud_faults_have_the_papers_settings():
 def test_a_moved_box_still_holds_its_points():
     rng, body = np.random.default_rng(0), box(3, 1, -0.8, (1.8, 0.5, 0.3), 0.6)
     points = rng.uniform([1, -1, -1], [5, 3, -0.6], (20_000, 3)).astype(np.float32)
-    sample = Sample.labelled(points[inside(points, body, 0.0)], body[None], np.array([3]))
+    sample = Sample.labelled(points[inside(points, body, 0.0)], body[None], ["casualty"])
     for _ in range(30):
         result, height_m = augmentation.moved(rng, sample, Ground(np.eye(3), 1.0))
         assert inside(result.points, result.truth.boxes[0], 0.05).all()
@@ -69,10 +70,13 @@ def test_a_moved_box_still_holds_its_points():
 @pytest.mark.parametrize(("seen_m", "counted"), [((0.5, 0.4), False), ((1.7, 0.03), False), ((1.2, 0.4), True)])
 def test_a_casualty_of_whom_little_is_seen_is_ignored(seen_m, counted):
     points = np.random.default_rng(0).uniform(0, [*seen_m, 0.1], (2000, 3)) - [0.9, 0.2, 0]
-    assert Sample.labelled(points, box(size=(1.8, 0.5, 0.3))[None], np.array([3])).truth.counted.tolist() == [counted]
+    assert Sample.labelled(points, box(size=(1.8, 0.5, 0.3))[None], ["casualty"]).truth.counted.tolist() == [counted]
 
 
-@pytest.mark.parametrize(("classes", "expected"), [(["casualty"], [3]), (["backpack", "survivor"], [2, 2, 0])])
+@pytest.mark.parametrize(
+    ("classes", "expected"),
+    [(["casualty"], ["casualty"]), (["backpack", "survivor"], ["survivor", "survivor", "backpack"])],
+)
 def test_each_network_reads_the_labels_its_own_way(tmp_path, classes, expected):
     for folder in ("points", "labels"):
         (tmp_path / folder).mkdir()
@@ -80,13 +84,13 @@ def test_each_network_reads_the_labels_its_own_way(tmp_path, classes, expected):
     (tmp_path / "labels/a.txt").write_text(
         "".join(f"0 0 0 1 1 1 0 {n}\n" for n in ("Casualty", "survivor", "backpack"))
     )
-    assert DataSet([tmp_path], classes)[0].truth.classes.tolist() == expected
+    assert DataSet.read([tmp_path], classes)[0].truth.labels.tolist() == expected
 
 
 @pytest.mark.parametrize(("preset", "steps", "least_ap"), [("compact", 120, 0.4), ("paper", 40, 0.15)])
 def test_a_short_run_learns_its_own_frames(depth_folder, depth_recipe_file, tmp_path, preset, steps, least_ap):
     options = "--recipe", depth_recipe_file, "--preset", preset, "--steps", steps, "--out", tmp_path
-    assert run("train", depth_folder, *options) == 0
+    assert run("train", as_one_place(depth_folder, tmp_path / "set"), *options) == 0
     model = tmp_path / "a.onnx"
     assert run("export", tmp_path / "checkpoint.safetensors", "--out", model, "--validation", depth_folder) == 0
     assert run("evaluate", depth_folder, "--sensor", "rgbd", "--model", model, "--out", tmp_path) == 0

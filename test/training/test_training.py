@@ -1,77 +1,177 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
+from contextlib import closing
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from subt_detection.cli.main import main
 from subt_detection.detectors.detection import ARTIFACTS
 from subt_detection.errors import InputError
-from subt_detection.paths import MODELS
+from subt_detection.formats.labels import Labels
 from subt_detection.training import fit as fitting
+from subt_detection.training.checkpoint import BEST_FILE, LATEST_FILE, Checkpoint
 from subt_detection.training.dataset import DataSet
-from subt_detection.training.fit import fit, starting_point
+from subt_detection.training.evaluation import mean_ap
+from subt_detection.training.export import curves_of, export
+from subt_detection.training.feed import Feed
+from subt_detection.training.fit import VALIDATION_MAP, fit
 from subt_detection.training.muon import Muon
 from subt_detection.training.recipe import Recipe, Training
+from subt_detection.training.sources import Sources
+from subt_detection.training.starting_point import read_weights, starting_point
+from test.samples import as_one_place
 
-SHORT = Recipe(training=Training(steps=4, crops=2, mined_crops=1))
+
+def short(**changes):
+    return Recipe(training=Training(**{"steps": 4, "crops": 2, "mined_crops": 1} | changes))
 
 
 def run(*arguments):
     assert main(list(map(str, arguments))) == 0
 
 
-def test_a_short_run_learns_its_own_clouds(data_folder, recipe_file, tmp_path):
-    scores = []
-    for steps in (1, 200):
+def weights_of(path):
+    checkpoint = Checkpoint.load(path)
+    return checkpoint.network.state_dict() | checkpoint.training_state
+
+
+@pytest.mark.parametrize(("network", "enough", "learned"), [("parta2", 200, ["survivor"]), ("votenet", 400, ARTIFACTS)])
+def test_a_short_run_learns_its_own_clouds(data_folder, recipe_file, tmp_path, network, enough, learned):
+    scores, one_place = [], as_one_place(data_folder, tmp_path / "set")
+    for steps in (1, enough):
         out = tmp_path / str(steps)
-        run("train", data_folder, "--recipe", recipe_file, "--steps", steps, "--out", out)
-        run("export", out / "checkpoint.safetensors", "--out", out / "a.onnx", "--validation", data_folder)
+        run("train", one_place, "--recipe", recipe_file, "--network", network, "--steps", steps, "--out", out)
+        run("export", out / "best.safetensors", "--out", out / "a.onnx", "--validation", data_folder)
         run("evaluate", data_folder, "--model", out / "a.onnx", "--out", out)
         scores.append(json.loads((out / "metrics.json").read_text()))
     assert scores[0]["map"] < 0.05
-    assert scores[1]["classes"]["survivor"]["ap"] > 0.3
+    assert max(scores[1]["classes"][label]["ap"] for label in learned) > 0.3
     assert any(row["threshold"] != 0.5 for row in scores[1]["classes"].values())
     assert (out / "precision_recall.png").read_bytes().startswith(b"\x89PNG")
+    curves = EventAccumulator(str(out / "curves")).Reload()
+    assert [point.step for point in curves.Scalars("votes")] == list(range(1, enough + 1))
 
 
-def test_a_resumed_run_ends_as_an_unbroken_one(data_folder, tmp_path, monkeypatch):
+@pytest.mark.parametrize("changes", [{}, {"network": "votenet", "method": "at_as"}])
+def test_a_resumed_run_ends_as_an_unbroken_one(data, tmp_path, monkeypatch, changes):
     monkeypatch.setattr(fitting, "_CHECKPOINT_STEPS", 2)
-    data, unbroken, broken = DataSet([data_folder], ARTIFACTS), tmp_path / "a", tmp_path / "b"
-    list(fit(starting_point(unbroken, SHORT), data, unbroken))
-    list(islice(fit(starting_point(broken, SHORT), data, broken), 3))
-    assert len(list(fit(starting_point(broken, SHORT), data, broken))) == 2
-    torch.testing.assert_close(*(starting_point(path, SHORT).network.state_dict() for path in (unbroken, broken)))
-    with pytest.raises(InputError, match="another recipe"):
-        starting_point(broken, Recipe())
+    recipe, sources, unbroken, broken = short(**changes), Sources(data, data), tmp_path / "a", tmp_path / "b"
+    list(fit(starting_point(unbroken, recipe), sources, unbroken))
+    list(islice(fit(starting_point(broken, recipe), sources, broken), 3))
+    assert len(list(fit(starting_point(broken, recipe), sources, broken))) == 2
+    torch.testing.assert_close(*(weights_of(folder / LATEST_FILE) for folder in (unbroken, broken)))
+    with pytest.raises(InputError, match="another recipe, with steps 4;"):
+        starting_point(broken, short(**changes, steps=5))
 
 
-@pytest.mark.parametrize("changes", [{"preset": "paper"}, {"mixed_precision": False}])
-def test_every_weight_trains(data_folder, tmp_path, changes):
-    start = starting_point(tmp_path / "a", Recipe(training=replace(SHORT.training, mined_crops=0, **changes)))
+def test_several_processes_draw_the_batches_that_one_thread_would(data):
+    plan, batches = short().training, []
+    for jobs in (1, 2):
+        with closing(Feed(Sources(data), plan, 0, jobs)) as feed:
+            batches.append(list(feed.batches(range(1, 7), read_weights("parta2").network)))
+    for (step, one), (same_step, other) in zip(*batches, strict=True):
+        assert step == same_step
+        np.testing.assert_array_equal(one.inputs["positions"], other.inputs["positions"])
+
+
+def test_the_best_checkpoint_is_that_of_the_highest_validation_map(data, tmp_path):
+    """Labels that are all wrong ruin the shipped weights, so the last checkpoint is not the best."""
+    recipe, wrong = (
+        short(steps=24, learning_rate=0.003, validations=4),
+        dict(zip(ARTIFACTS, np.roll(ARTIFACTS, 1), strict=True)),
+    )
+    entries = [replace(one, labels=Labels.of([(box, wrong[name]) for box, name in one.labels])) for one in data.entries]
+    figures = list(
+        fit(
+            starting_point(tmp_path, recipe, read_weights("parta2")),
+            Sources(DataSet(entries, ARTIFACTS)),
+            tmp_path,
+            data,
+        )
+    )
+    scores = {step: one[VALIDATION_MAP] for step, one in enumerate(figures, start=1) if VALIDATION_MAP in one}
+    best = Checkpoint.load(tmp_path / BEST_FILE)
+    assert list(scores) == [6, 12, 18, 24]
+    assert best.validation.mean_ap == scores[best.step] == max(scores.values()) > scores[24]
+    assert export(best, tmp_path / "a.onnx")["survivor"] == best.validation.thresholds["survivor"] != 0.5
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"preset": "paper"},
+        {"mixed_precision": False},
+        {"network": "votenet"},
+        {"network": "votenet", "preset": "paper"},
+    ],
+)
+def test_every_weight_trains(data, tmp_path, changes):
+    start = starting_point(tmp_path, short(mined_crops=0, **changes))
     untouched = dict(start.network.named_parameters())
-    for _ in fit(start, DataSet([data_folder], ARTIFACTS), tmp_path / "a"):
+    for _ in fit(start, Sources(data), tmp_path):
         untouched = {name: weight for name, weight in untouched.items() if not weight.grad.any()}
     assert not list(untouched)
 
 
-def test_fine_tuning_on_clouds_with_no_artifact(data_folder, tmp_path):
+@pytest.mark.parametrize("network", ["parta2", "votenet"])
+def test_fine_tuning_on_clouds_with_no_artifact(data_folder, tmp_path, network):
     shutil.copytree(data_folder, tmp_path / "set")
     for path in tmp_path.glob("set/labels/*/*.txt"):
         path.write_text("")
-    start = starting_point(tmp_path / "a", SHORT, MODELS / "parta2.safetensors")
-    assert all(
-        losses["votes"] == 0 < losses["foreground"]
-        for losses in fit(start, DataSet([tmp_path / "set"], ARTIFACTS), tmp_path / "a")
-    )
+    start = starting_point(tmp_path, short(network=network), read_weights(network))
+    sources = Sources(DataSet.read([tmp_path / "set"], ARTIFACTS))
+    assert all(losses["votes"] == 0 < losses["foreground"] for losses in fit(start, sources, tmp_path))
+
+
+@pytest.mark.parametrize("network", ["parta2", "votenet"])
+def test_a_new_class_starts_from_all_that_the_weights_knew(data, tmp_path, network):
+    shipped = read_weights(network)
+    wider = starting_point(tmp_path, short(network=network, classes=(*ARTIFACTS, "helmet", "drill")), shipped)
+    before, after = (curves_of(checkpoint, data) for checkpoint in (shipped, wider))
+    assert list(wider.design.classes) == [*ARTIFACTS, "helmet", "drill"]
+    assert mean_ap(after) == pytest.approx(mean_ap(before), abs=0.05)
+    with pytest.raises(InputError, match="must start with those of the weights"):
+        starting_point(tmp_path, short(network=network, classes=("helmet", *ARTIFACTS)), shipped)
+
+
+def test_fine_tuning_resqnet_takes_its_recipe_from_the_weights(depth_folder, tmp_path):
+    run("train", "--real", depth_folder, "--from", "resqnet", "--steps", 2, "--out", tmp_path)
+    tuned, shipped = Checkpoint.load(tmp_path / BEST_FILE), read_weights("resqnet")
+    assert tuned.recipe.training.augmentations == shipped.recipe.training.augmentations
+    assert tuned.validation.mean_ap > 0.3
+    assert not torch.equal(tuned.network.output.weight, shipped.network.output.weight)
+
+
+def test_two_processes_under_torchrun_keep_the_same_weights(data_folder, tmp_path):
+    script = Path(__file__).with_name("train_and_keep_weights.py")
+    (tmp_path / "short.yaml").write_text("training: {crops: 2, mined_crops: 0, steps: 3, validations: 1}")
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--rdzv-backend", "c10d"]
+    launch += ["--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1", script, tmp_path]
+    train = ["train", data_folder, "--real", data_folder, "--method", "at", "--from", "votenet", "--out", tmp_path]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
+    subprocess.run([*launch, *train, "--recipe", tmp_path / "short.yaml"], env=environment, check=True, timeout=300)
+    first, second = (load_file(tmp_path / f"{rank}.safetensors") for rank in range(2))
+    assert not torch.equal(first.pop("batch"), second.pop("batch"))
+    assert any(name.startswith("critic.") for name in first)
+    torch.testing.assert_close(first, second, atol=0, rtol=0)
+    torch.testing.assert_close(first, {name: weights_of(tmp_path / LATEST_FILE)[name] for name in first})
+    assert not torch.equal(first["output.weight"], read_weights("votenet").network.output.weight)
 
 
 def test_a_cloud_without_labels_is_not_taken_for_background(data_folder, tmp_path):
     shutil.copytree(data_folder / "points", tmp_path / "points")
     with pytest.raises(InputError, match=r"0\.txt is missing"):
-        DataSet([tmp_path], ARTIFACTS)
+        DataSet.read([tmp_path], ARTIFACTS)
 
 
 @pytest.mark.parametrize("shape", [(8, 30), (30, 8)])
@@ -89,4 +189,4 @@ def test_muon_steps_as_torchs_does(shape):
 
 def test_a_file_that_is_no_checkpoint(recipe_file):
     with pytest.raises(InputError, match="is no checkpoint"):
-        starting_point(recipe_file, SHORT)
+        read_weights(str(recipe_file))

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from subt_detection.training.networks.box_code import CODE_SIZE, turned
+from subt_detection.training.networks.layers import pooled, pooled_mean
 
 _CONTEXT_M = 0.2  # The pool reaches this far past a proposal: what a thing stands on or is part of tells what it is.
 
@@ -18,17 +19,6 @@ def roi_members(positions: Tensor, rois: Tensor) -> tuple[Tensor, Tensor, Tensor
     local = turned(positions[voxel] - rois[roi, :3], -rois[roi, 6])
     within = ((local.abs() / reach[roi]).amax(1) < 0.999).nonzero()[:, 0]
     return roi[within], voxel[within], local[within]
-
-
-def pooled(values: Tensor, cells: Tensor, cell_count: int, reduce: str) -> Tensor:
-    """Each row of values reduced into its cell; every cell starts at zero."""
-    empty = values.new_zeros(cell_count, values.shape[1])
-    return empty.scatter_reduce(0, cells[:, None].expand_as(values), values, reduce)
-
-
-def pooled_mean(values: Tensor, cells: Tensor, cell_count: int) -> Tensor:
-    counts = pooled(torch.ones_like(values[:, :1]), cells, cell_count, "sum")
-    return pooled(values, cells, cell_count, "sum") / counts.clamp(min=1)
 
 
 class PartAggregation(nn.Module):

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from subt_detection.detectors.voxel_input import FEATURE_COUNT, VoxelInput
+from subt_detection.detectors.voxel_input import FEATURE_COUNT, voxel_input
+from subt_detection.geometry.arrays import Array
 from subt_detection.training.networks import box_code
-from subt_detection.training.networks.part_aggregation import PartAggregation, pooled_mean, roi_members
-from subt_detection.training.networks.sparse import SparseUNet, VoxelLinear, dense
+from subt_detection.training.networks.backbone import Backbone, Encoding
+from subt_detection.training.networks.layers import RaggedLinear, dense, pooled_mean
+from subt_detection.training.networks.part_aggregation import PartAggregation, roi_members
+from subt_detection.training.networks.sparse import SparseUNet
 
 _MAX_VOTES = 1536
 _MAX_PROPOSALS = 24  # of a window; a training batch holds more objects, and gets twice as many
@@ -65,19 +68,19 @@ class Seeds:
     parts: Tensor  # (S, 3): logits of the place within the object, from 0 to 1 along each of its axes
     codes: Tensor  # (S, CODE_SIZE): the box that it votes for
     features: Tensor  # (S, width)
-    voxel_positions: Tensor  # (V, 3), of the finest level
-    voxel_features: Tensor  # (V, width)
-    voxel_seeds: Tensor  # (V,): the seed that each lies in
+    levels: list[Encoding]
+    voxel_seeds: Tensor  # (V,): the seed that each voxel of the finest level lies in
 
 
-class PartA2(nn.Module):
+class PartA2(Backbone):
     def __init__(self, preset: Preset, classes: int) -> None:
         super().__init__()
-        self.preset, self.classes = preset, classes
+        self.preset, self.classes, self.widths = preset, classes, preset.widths
+        self.preprocessing = {"voxel_m": preset.voxel_m, "levels": preset.levels}
         width = preset.widths[preset.seed_level]
         self.unet = SparseUNet(FEATURE_COUNT, preset.widths, preset.depths, preset.squeeze, preset.seed_level)
         self.head = dense(width, 2 * preset.head_width)
-        self.output = VoxelLinear(2 * preset.head_width, classes + 3 + box_code.CODE_SIZE)
+        self.output = RaggedLinear(2 * preset.head_width, classes + 3 + box_code.CODE_SIZE)
         self.aggregation = PartAggregation(preset.widths[0] + width, preset.head_width, preset.pool_size, classes)
         with torch.no_grad():
             self.output.weight *= 0.1
@@ -85,22 +88,25 @@ class PartA2(nn.Module):
             self.output.bias[:classes] = -4.0  # Foreground is rare.
             self.output.bias[-4:-2] = -0.8  # The logs of a middling box's size.
 
+    def inputs(self, clouds: Sequence[Array], sensors: Array) -> dict[str, Array]:
+        return voxel_input(clouds, sensors, **self.preprocessing).named()
+
     def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """Boxes (P, 7) and their scores (P, classes), from the arrays of a `VoxelInput`."""
+        """Boxes (P, 7) and their scores (P, classes)."""
         seeds = self.first_stage(inputs)
         rois, roi_scores = self.propose(seeds)
         logits, changes = self.second_stage(seeds, rois, roi_scores)
         return box_code.refined(rois, changes), (logits.sigmoid() * roi_scores).sqrt()
 
-    def tensors(self, voxels: VoxelInput) -> list[Tensor]:
-        return [torch.from_numpy(array).to(self.output.weight.device) for array in voxels.named().values()]
+    def candidates(self, inputs: Sequence[Tensor]) -> Tensor:
+        return self.propose(self.first_stage(inputs))[0]
 
     def first_stage(self, inputs: Sequence[Tensor]) -> Seeds:
         (voxel_positions, features, *tables), levels = inputs, self.preset.levels
         neighbours, children, places = tables[:levels], tables[levels : 2 * levels - 1], tables[2 * levels - 1 :]
         device = features.device.type
         working = features.to(torch.get_autocast_dtype(device)) if torch.is_autocast_enabled(device) else features
-        finest, decoded = self.unet(working, neighbours, children, places)
+        encoded, decoded = self.unet(working, neighbours, children, places)
         output, classes = self.output(self.head(decoded)).float(), self.classes
         logits, parts, codes = output[:, :classes], output[:, classes : classes + 3], output[:, classes + 3 :]
 
@@ -110,7 +116,10 @@ class PartA2(nn.Module):
         means = pooled_mean(torch.cat([voxel_positions, features[:, :2]], 1), voxel_seeds, decoded.shape[0])
         positions, bearings = means[:, :3], means[:, 3:]
         codes = torch.cat([positions + codes[:, :3], codes[:, 3:]], 1)
-        return Seeds(positions, bearings, logits, parts, codes, decoded, voxel_positions, finest, voxel_seeds)
+        encodings = [Encoding(voxel_positions, encoded[0])]
+        for table, own in zip(children, encoded[1:], strict=True):
+            encodings.append(Encoding(encodings[-1].positions[table.amin(1)], own))  # at its first child
+        return Seeds(positions, bearings, logits, parts, codes, decoded, encodings, voxel_seeds)
 
     @torch.no_grad()
     def propose(self, seeds: Seeds) -> tuple[Tensor, Tensor]:
@@ -132,9 +141,9 @@ class PartA2(nn.Module):
 
     def second_stage(self, seeds: Seeds, rois: Tensor, roi_scores: Tensor) -> tuple[Tensor, Tensor]:
         """Class logits and box residuals."""
-        roi, voxel, local = roi_members(seeds.voxel_positions, rois)
+        roi, voxel, local = roi_members(seeds.levels[0].positions, rois)
         seed = seeds.voxel_seeds[voxel]
-        features = [seeds.voxel_features.index_select(0, voxel), seeds.features.index_select(0, seed)]
+        features = [seeds.levels[0].features.index_select(0, voxel), seeds.features.index_select(0, seed)]
         parts = torch.cat([seeds.parts[seed], seeds.logits[seed].amax(1, keepdim=True)], 1).detach().sigmoid()
         output = self.aggregation(
             rois, roi_scores, (roi, local), torch.cat([*features, seeds.bearings[seed]], 1), parts

@@ -7,8 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from subt_detection.training.networks.layers import RaggedLinear, dense, rounded_up
+
 _CPU_CHUNK_ROWS = 2048  # The gathered rows of one chunk stay in the cache.
-_CPU_ROW_STEP = 256  # A bfloat16 product compiles a kernel for each new shape, so row counts are rounded up.
 
 
 def gathered(features: Tensor, table: Tensor) -> Tensor:
@@ -48,20 +49,7 @@ class _Submanifold(torch.autograd.Function):
 
 
 def _chunks(rows: Tensor) -> Sequence[Tensor]:
-    return [rows] if rows.is_cuda else _rounded_up(rows).split(_CPU_CHUNK_ROWS)
-
-
-def _rounded_up(rows: Tensor) -> Tensor:
-    return nn.functional.pad(rows, (0, 0, 0, -len(rows) % _CPU_ROW_STEP))
-
-
-class VoxelLinear(nn.Linear):
-    """A linear layer for a number of rows that is never the same twice."""
-
-    def forward(self, rows: Tensor) -> Tensor:
-        if torch.is_autocast_enabled("cpu"):
-            return super().forward(_rounded_up(rows))[: len(rows)]
-        return super().forward(rows)
+    return [rows] if rows.is_cuda else rounded_up(rows).split(_CPU_CHUNK_ROWS)
 
 
 class SubmanifoldConv(nn.Module):
@@ -85,7 +73,7 @@ class Residual(nn.Module):
 
     def __init__(self, width: int, squeeze: int) -> None:
         super().__init__()
-        self.narrow = VoxelLinear(width, width // squeeze, bias=False) if squeeze > 1 else nn.Identity()
+        self.narrow = RaggedLinear(width, width // squeeze, bias=False) if squeeze > 1 else nn.Identity()
         self.conv, self.norm = SubmanifoldConv(width // squeeze, width), nn.BatchNorm1d(width)
 
     def forward(self, features: Tensor, neighbours: Tensor) -> Tensor:
@@ -112,7 +100,7 @@ class Up(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, squeeze: int) -> None:
         super().__init__()
-        self.split, self.norm = VoxelLinear(inputs, 8 * outputs, bias=False), nn.BatchNorm1d(outputs)
+        self.split, self.norm = RaggedLinear(inputs, 8 * outputs, bias=False), nn.BatchNorm1d(outputs)
         self.block = Residual(outputs, squeeze)
 
     def forward(self, coarse: Tensor, skipped: Tensor, places: Tensor, neighbours: Tensor) -> Tensor:
@@ -135,8 +123,8 @@ class SparseUNet(nn.Module):
 
     def forward(
         self, features: Tensor, neighbours: Sequence[Tensor], children: Sequence[Tensor], places: Sequence[Tensor]
-    ) -> tuple[Tensor, Tensor]:
-        """The finest level's encoded features, and the output level's decoded ones."""
+    ) -> tuple[list[Tensor], Tensor]:
+        """Every level's encoded features, and the output level's decoded ones."""
         encoded: list[Tensor] = []
         for level, encoder in enumerate(self.levels):
             entering = gathered(encoded[-1], children[level - 1]) if level else features
@@ -144,8 +132,4 @@ class SparseUNet(nn.Module):
         decoded = encoded[-1]
         for level, up in reversed(list(enumerate(self.ups, start=self.output_level))):
             decoded = up(decoded, encoded[level], places[level], neighbours[level])
-        return encoded[0], decoded
-
-
-def dense(inputs: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(VoxelLinear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs), nn.ReLU())
+        return encoded, decoded

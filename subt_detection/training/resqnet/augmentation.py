@@ -12,7 +12,7 @@ from subt_detection.geometry.boxes import turned
 from subt_detection.geometry.ground import Ground
 from subt_detection.geometry.heightmap import WHITE
 from subt_detection.geometry.points import rotated
-from subt_detection.training.dataset import Sample
+from subt_detection.training.sample import Sample
 
 _VGA_POINTS, _VGA_FOCAL_PX = 640 * 480, 525  # The paper's scales and sizes are read as those of such a camera.
 _MAX_SCALING = 0.12

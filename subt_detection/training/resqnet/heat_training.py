@@ -13,12 +13,12 @@ from torch.nn import functional
 from subt_detection.detectors.heightmap_input import HEAT_STRIDE, heightmap_input
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.heightmap import BLOCK
-from subt_detection.training.dataset import DataSet
 from subt_detection.training.networks import box_code
 from subt_detection.training.networks.heat_map import HeatMap
 from subt_detection.training.precision import Precision
 from subt_detection.training.recipe import Training
 from subt_detection.training.resqnet.views import CELL_M, View, random_views
+from subt_detection.training.sources import Sources
 
 _BODY_HEIGHTS_M = (0.08, 0.5)
 _MIN_HALF_SIDE_M = 0.4  # of the heat's footprint, so that a child's covers a few cells too
@@ -32,10 +32,10 @@ class Crop:
     boxes: Array  # (side / 4, side / 4, 7): of that body, from each cell's centre on the ground
 
 
-def draw_batch(rng: Generator, data: DataSet, plan: Training, _: HeatMap) -> Crop:
+def draw_batch(rng: Generator, sources: Sources, plan: Training, _: HeatMap) -> Crop:
     """Crops, stacked."""
     side = BLOCK * round(plan.crop_m / CELL_M / BLOCK)
-    endless = (crop for view in random_views(rng, data, plan, local_ground=True) for crop in _crops(rng, view, side))
+    endless = (crop for view in random_views(rng, sources, plan, local_ground=True) for crop in _crops(rng, view, side))
     crops = [vars(crop).values() for crop in islice(endless, plan.crops)]
     return Crop(*(np.stack(arrays) for arrays in zip(*crops, strict=True)))
 

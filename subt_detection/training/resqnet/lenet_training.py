@@ -11,11 +11,11 @@ from torch.nn import functional
 from subt_detection.detectors.contours import contour_regions, patches
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.overlap import containment, iou
-from subt_detection.training.dataset import DataSet
 from subt_detection.training.networks.lenet import LeNet
 from subt_detection.training.precision import Precision
 from subt_detection.training.recipe import Training
 from subt_detection.training.resqnet.views import View, random_views
+from subt_detection.training.sources import Sources
 
 _BODY_IOU = 0.25
 _TOUCHING = 0.1  # A region that shares more with a body, and yet is not that body, is left out.
@@ -35,11 +35,11 @@ def labelled_patches(view: View) -> tuple[Array, Array]:
     return patches(view.image, squares[body]), patches(view.image, squares[other])
 
 
-def draw_batch(rng: Generator, data: DataSet, plan: Training, _: LeNet) -> Patches:
+def draw_batch(rng: Generator, sources: Sources, plan: Training, _: LeNet) -> Patches:
     """As many casualties as other things."""
     bodies: list[Array] = []
     others: list[Array] = []
-    supply = random_views(rng, data, plan, local_ground=False)
+    supply = random_views(rng, sources, plan, local_ground=False)
     half = (plan.crops + 1) // 2
     while min(len(bodies), len(others)) < half:
         found = labelled_patches(next(supply))

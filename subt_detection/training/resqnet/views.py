@@ -13,9 +13,11 @@ from subt_detection.geometry.ground import Ground, NoGroundError, find_ground
 from subt_detection.geometry.heightmap import Heightmap, project
 from subt_detection.geometry.points import within_cylinder
 from subt_detection.pipeline.settings import Settings
-from subt_detection.training.dataset import DataSet, Sample, Truth
+from subt_detection.training.dataset import DataSet
 from subt_detection.training.recipe import Training
 from subt_detection.training.resqnet.augmentation import OF_CLOUDS, OF_IMAGES, moved
+from subt_detection.training.sample import Sample, Truth
+from subt_detection.training.sources import Sources
 
 CELL_M = 0.04
 _CROP = Settings.rgbd_max_range_m, Settings.min_height_m, Settings.max_height_m
@@ -29,11 +31,11 @@ class View:
     truth: Truth  # in the heightmap's frame
 
 
-def random_views(rng: Generator, data: DataSet, plan: Training, *, local_ground: bool) -> Iterator[View]:
+def random_views(rng: Generator, sources: Sources, plan: Training, *, local_ground: bool) -> Iterator[View]:
     """Ends with an error, should a batch draw on and on without filling."""
     shares = asdict(plan.augmentations)
     for _ in range(_MOST_CLOUDS_A_CROP * plan.crops):
-        names = [name for name, share in shares.items() if rng.random() < share]
+        data, names = sources.either(rng, plan), [name for name, share in shares.items() if rng.random() < share]
         if view := augmented_view(rng, data, int(rng.integers(len(data))), names, local_ground=local_ground):
             yield view
     raise InputError(
@@ -54,7 +56,7 @@ def augmented_view(
         points = augment(rng, points) if name in names and len(points) else points
     if not len(points):
         return None
-    sample, height_m = moved(rng, Sample.labelled(points, sample.truth.boxes, sample.truth.classes), ground)
+    sample, height_m = moved(rng, Sample.labelled(points, sample.truth.boxes, sample.truth.labels), ground)
     heightmap = project(sample.points, height_m, CELL_M, local_ground=local_ground)
     image = heightmap.image()
     for name, augment in OF_IMAGES.items():

@@ -7,6 +7,7 @@ from numpy.random import Generator
 from scipy import ndimage
 
 from subt_detection.geometry.arrays import Array
+from subt_detection.training.own_sensor import OwnCamera, read_sensor
 from subt_detection.training.simulation.chance import pick, spread
 from subt_detection.training.simulation.rays import Surfaces
 
@@ -115,6 +116,16 @@ class DepthCamera:
 
 
 CAMERAS = {"depth": DepthCamera.random, "depth_ideal": lambda _: DepthCamera(), "depth_harsh": DepthCamera.harsh}
+
+
+def draw_camera(rng: Generator, name: str) -> DepthCamera:
+    """Of a known kind, or with the optics of a user's file and random faults."""
+    if name in CAMERAS:
+        return CAMERAS[name](rng)
+    own = read_sensor(name)
+    assert isinstance(own, OwnCamera)
+    field_of_view_rad = np.radians(own.field_of_view_deg)
+    return replace(DepthCamera.random(rng), columns=own.columns, rows=own.rows, field_of_view_rad=field_of_view_rad)
 
 
 def _mottle(rng: Generator, shape: tuple[int, ...], grain_px: float) -> Array:

@@ -10,15 +10,17 @@ import torch
 from numpy.random import Generator
 from tqdm import tqdm
 
-from subt_detection.detectors.detection import CASUALTY
+from subt_detection.detectors.detection import CASUALTY, LABELS
 from subt_detection.errors import InputError
+from subt_detection.formats.data_folders import CLASS_LIST
 from subt_detection.formats.labels import Labels, write_labels
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.boxes import inside
 from subt_detection.training.recipe import Simulation
-from subt_detection.training.simulation.camera import CAMERAS
+from subt_detection.training.simulation.camera import draw_camera
 from subt_detection.training.simulation.casualties import sitter
 from subt_detection.training.simulation.frames import depth_frame, something_to_see
+from subt_detection.training.simulation.own_meshes import own_prop, read_object, read_site
 from subt_detection.training.simulation.paper_bodies import paper_body
 from subt_detection.training.simulation.people import body_model
 from subt_detection.training.simulation.scene import Scene, build_scene
@@ -28,21 +30,29 @@ from subt_detection.training.simulation.windows import TRACK_M, lidar_window
 _PAPER_ORIENTATIONS = 8
 
 
-def write_data_set(folder: Path, plan: Simulation, jobs: int) -> None:
-    """A subfolder a scene. A scene depends on the seed and its number alone, not on how the work is shared."""
+def write_data_set(folder: Path, plan: Simulation, numbers: range, jobs: int) -> None:
+    """Those of the scenes, a subfolder each. One depends on the seed and its number alone, not on who makes it."""
     if plan.lidars and plan.cameras:
         raise InputError(f"a data set is of LiDARs or of cameras, but the sensors are {', '.join(plan.sensors)}")
+    for path in plan.sites:
+        read_site(path)
+    for _, path in plan.own_objects:
+        read_object(path)
+    folder.mkdir(parents=True)
+    if own := sorted({label for label, _ in plan.own_objects} - set(LABELS)):
+        (folder / CLASS_LIST).write_text("\n".join([*own, ""]), encoding="utf-8")
     body_model()  # Fills anny's cache once, before the workers would race to.
     with get_context("spawn").Pool(jobs, torch.set_num_threads, (1,)) as pool:
-        written = pool.imap_unordered(partial(_write_scene, folder, plan), range(plan.scenes))
-        for _ in tqdm(written, "simulating", plan.scenes, unit="scene"):
+        written = pool.imap_unordered(partial(_write_scene, folder, plan), numbers)
+        for _ in tqdm(written, "simulating", len(numbers), unit="scene"):
             pass
 
 
 def _write_scene(folder: Path, plan: Simulation, number: int) -> None:
     rng = np.random.default_rng([plan.seed, number])
-    world = plan.worlds[number % len(plan.worlds)]
-    labels: list[str | Prop] = [str(label) for label in rng.choice(plan.labels, plan.artifacts)]
+    worlds, kinds = plan.sites or plan.worlds, [*plan.labels, *plan.own_objects]
+    world, drawn = worlds[number % len(worlds)], [kinds[i] for i in rng.choice(len(kinds), plan.artifacts)]
+    labels: list[str | Prop] = [kind if isinstance(kind, str) else own_prop(rng, *kind) for kind in drawn]
     labels += [sitter(rng) for _ in range(plan.sitters)]
     scene = build_scene(
         rng,
@@ -53,7 +63,7 @@ def _write_scene(folder: Path, plan: Simulation, number: int) -> None:
         decoy_count=plan.decoys,
         span_m=plan.range_m - 1.5,
     )
-    place = f"{world}_{plan.seed}_{number:05}"
+    place = f"{Path(world).stem}_{plan.seed}_{number:05}"
     for kind in ("points", "labels"):
         (folder / kind / place).mkdir(parents=True)
     for view, (points, truth) in enumerate((_frames if plan.cameras else _windows)(rng, scene, plan)):
@@ -75,6 +85,6 @@ def _frames(rng: Generator, scene: Scene, plan: Simulation) -> Iterator[tuple[Ar
             turn, other = divmod(view, 2)
             target = rng.choice(scene.other_boxes if other or not scene.labels else scene.boxes)
             bearing = 2 * np.pi * turn / _PAPER_ORIENTATIONS
-        points, boxes = depth_frame(rng, scene, plan, CAMERAS[rng.choice(plan.cameras)](rng), target, bearing)
+        points, boxes = depth_frame(rng, scene, plan, draw_camera(rng, rng.choice(plan.cameras)), target, bearing)
         seen = [i for i, box in enumerate(boxes) if inside(points, box, 0.0).any()]
         yield points.astype(np.float16), Labels(boxes[seen], [scene.labels[i] for i in seen])

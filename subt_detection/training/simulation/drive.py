@@ -17,8 +17,9 @@ from subt_detection.geometry.axes import OPTICAL_TO_BODY
 from subt_detection.geometry.pose_buffer import Transform
 from subt_detection.pipeline.settings import Settings
 from subt_detection.training.recipe import Simulation
-from subt_detection.training.simulation.camera import CAMERAS, DepthCamera
-from subt_detection.training.simulation.lidar import SENSORS, SWEEP_S, Lidar, Scan
+from subt_detection.training.simulation.camera import DepthCamera, draw_camera
+from subt_detection.training.simulation.lidar import SWEEP_S, Lidar, Scan, beam_table
+from subt_detection.training.simulation.own_meshes import own_prop
 from subt_detection.training.simulation.rover import Rover
 from subt_detection.training.simulation.scene import Scene, build_scene
 
@@ -43,18 +44,19 @@ def write_drive(folder: Path, plan: Simulation, seconds: float) -> None:
     if not SWEEP_S <= seconds <= _MAX_SECONDS:
         raise InputError(f"a bag lasts from {SWEEP_S} to {_MAX_SECONDS} seconds, not {seconds}")
     rng, track_m = np.random.default_rng(plan.seed), seconds * _SPEED_MPS
+    own = [own_prop(rng, *one) for one in plan.own_objects]
     scene = build_scene(
         rng,
-        plan.worlds[0],
+        (plan.sites or plan.worlds)[0],
         track_m=track_m,
-        labels=[*ARTIFACTS, *[CASUALTY] * bool(plan.cameras)] * max(round(track_m / 10), 1),
+        labels=[*ARTIFACTS, *[CASUALTY] * bool(plan.cameras), *own] * max(round(track_m / 10), 1),
         clutter_count=round(plan.clutter[0] * (1 + track_m / 15)),
         decoy_count=plan.decoys,
         span_m=4.0,
     )
     rover = Rover.random(rng, scene.ground, -track_m / 2, _SPEED_MPS)
-    lidar = Lidar.random(rng, SENSORS[plan.lidars[0]], scene, _SENSOR_HEIGHT_M) if plan.lidars else None
-    camera = CAMERAS[plan.cameras[0]](rng) if plan.cameras else None
+    lidar = Lidar.random(rng, beam_table(plan.lidars[0]), scene, _SENSOR_HEIGHT_M) if plan.lidars else None
+    camera = draw_camera(rng, plan.cameras[0]) if plan.cameras else None
     write_bag(folder, recorded(rng, scene, rover, seconds, lidar, camera))
     write_labels(folder / "labels.txt", Labels(scene.boxes, scene.labels))
 

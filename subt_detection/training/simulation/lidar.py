@@ -7,6 +7,7 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from subt_detection.geometry.arrays import Array
+from subt_detection.training.own_sensor import OwnLidar, read_sensor
 from subt_detection.training.simulation.chance import spread
 from subt_detection.training.simulation.rover import Rover
 from subt_detection.training.simulation.scene import Scene
@@ -29,6 +30,15 @@ SENSORS = {
     "os1_64": BeamTable(np.linspace(-22.5, 22.5, 64), 1024),
     "os1_128": BeamTable(np.linspace(-22.5, 22.5, 128), 1024),
 }
+
+
+def beam_table(name: str) -> BeamTable:
+    """Of a known sensor, or of a user's file."""
+    if name in SENSORS:
+        return SENSORS[name]
+    own = read_sensor(name)
+    assert isinstance(own, OwnLidar)
+    return BeamTable(np.array(own.elevations_deg), own.columns)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from subt_detection.training.simulation.casualties import UPRIGHT_ENOUGH_DEG, ca
 from subt_detection.training.simulation.chance import either_side, pick, spread
 from subt_detection.training.simulation.clutter import FAMILIES
 from subt_detection.training.simulation.clutter.furniture import person_on_chair
+from subt_detection.training.simulation.own_meshes import read_site
 from subt_detection.training.simulation.rays import Surfaces
 from subt_detection.training.simulation.site import Prop, Site
 from subt_detection.training.simulation.worlds import WORLDS
@@ -42,9 +43,12 @@ def build_scene(
 ) -> Scene:
     """Artifacts lie within `span_m` of the track, which is centred on the origin. What finds no room is left out.
 
-    Decoys are low things that could pass for a casualty.
+    The world is a kind's name, or the path of a site's mesh. Decoys are low things that could pass for a casualty.
     """
-    world = WORLDS[world_name](rng, track_m / 2 + _SURROUNDINGS_M)
+    reach_m = track_m / 2 + _SURROUNDINGS_M
+    world = (
+        WORLDS[world_name](rng, reach_m) if world_name in WORLDS else read_site(world_name).world(rng, track_m, reach_m)
+    )
     site, found = Site(rng, Surfaces([world.mesh]), track_m), []
     for label in labels:
         prop = label if isinstance(label, Prop) else _artifact(rng, label, among_casualties=CASUALTY in labels)

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from subt_detection.geometry.arrays import Array
 from subt_detection.training.recipe import Simulation
 from subt_detection.training.simulation.chance import spread
-from subt_detection.training.simulation.lidar import SENSORS, SWEEP_S, Lidar
+from subt_detection.training.simulation.lidar import SWEEP_S, Lidar, beam_table
 from subt_detection.training.simulation.rover import Rover
 from subt_detection.training.simulation.scene import Scene
 
@@ -20,7 +20,7 @@ def lidar_window(rng: Generator, scene: Scene, plan: Simulation) -> tuple[Array,
     speed_mps = 0.0 if rng.random() < plan.parked_share else rng.uniform(0.1, 2)
     rover = Rover.random(rng, scene.ground, rng.uniform(-TRACK_M / 2, TRACK_M / 2 - 1), speed_mps)
     height_m = spread(rng, *plan.sensor_height_m)
-    lidar = Lidar.random(rng, SENSORS[rng.choice(plan.lidars)], scene, height_m, spread(rng, 0.005, 0.09))
+    lidar = Lidar.random(rng, beam_table(rng.choice(plan.lidars)), scene, height_m, spread(rng, 0.005, 0.09))
     scans = [lidar.scan(rng, scene, rover, (turn + 1) * SWEEP_S) for turn in range(sweeps)]
     origin = scans[-1].poses[-1, :3, 3]
     drift_m = rng.uniform(0, 0.015) * (speed_mps > 0)  # Odometry's error from one sweep to the next.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from bayes_opt import BayesianOptimization
 from tqdm import tqdm
 
-from subt_detection.training.study.trials import AUGMENTATIONS, Scores, Trials
+from subt_detection.training.resqnet.study.trials import AUGMENTATIONS, Scores, Trials
 
 UNAUGMENTED = "none"
 _RANDOM_ITERATIONS = 5

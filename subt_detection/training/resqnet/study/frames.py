@@ -62,7 +62,7 @@ def validation_and_test(folder: Path) -> tuple[Frames, Frames]:
     """Of a data set, or of clouds sorted into `casualty/` and `other/`. The last quarter is kept for the test."""
     parts: Sequence[Iterable[Cloud]]
     if (folder / "points").is_dir():
-        data = DataSet([folder], [CASUALTY])
+        data = DataSet.read([folder], [CASUALTY])
         parts = [labelled_clouds(data, indices) for indices in data.split(0.25)]
     elif all((folder / name).is_dir() for name in _SORTED_FOLDERS):
         paths: tuple[list[tuple[Path, bool]], ...] = [], []

@@ -21,8 +21,8 @@ from subt_detection.training.networks.lenet import LeNet
 from subt_detection.training.precision import best_device, has_bfloat16, precision_of
 from subt_detection.training.resqnet.augmentation import OF_CLOUDS, OF_IMAGES
 from subt_detection.training.resqnet.lenet_training import Patches, labelled_patches, losses
+from subt_detection.training.resqnet.study.frames import Frames, labelled_clouds, validation_and_test
 from subt_detection.training.resqnet.views import augmented_view
-from subt_detection.training.study.frames import Frames, labelled_clouds, validation_and_test
 
 AUGMENTATIONS = (*OF_IMAGES, *OF_CLOUDS)
 Scores = dict[str, dict[str, float]]  # "accuracy" and "f1" on the "synthetic", "validation" and "test" frames
@@ -43,7 +43,7 @@ class Budget:
 class Trials:
     def __init__(self, data: Sequence[Path], validation: Path, budget: Budget, out: Path) -> None:
         self.budget, self._out = budget, out
-        self._data = DataSet(data, [CASUALTY])
+        self._data = DataSet.read(data, [CASUALTY])
         self._training, held_out = self._data.split(0.1)
         setup = {
             "data": [str(path.resolve()) for path in data],
@@ -100,7 +100,7 @@ class Trials:
     def _pairs(self, rng: np.random.Generator, name: str) -> Array:
         """(samples / 2, 2, 1, PATCH_PX, PATCH_PX): a casualty's patch and another's."""
         wanted, bodies, others = self.budget.samples // 2, list[Array](), list[Array]()
-        with_casualty = [index for index in self._training if self._data.labels[index].names.count(CASUALTY)]
+        with_casualty = [index for index in self._training if self._data.entries[index].labels.names.count(CASUALTY)]
         with tqdm(desc=f"sampling, {name}", total=wanted, unit="pair") as progress:
             for _ in range(50 * wanted if with_casualty else 0):
                 index = int(rng.choice(with_casualty if len(bodies) < len(others) else self._training))

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from subt_detection.geometry.arrays import Array
-from subt_detection.training.study.experiments import UNAUGMENTED, Trial
-from subt_detection.training.study.frames import Frames
-from subt_detection.training.study.trials import AUGMENTATIONS
+from subt_detection.training.resqnet.study.experiments import UNAUGMENTED, Trial
+from subt_detection.training.resqnet.study.frames import Frames
+from subt_detection.training.resqnet.study.trials import AUGMENTATIONS
 
 # Saputra, Rakicevic and Kormushev's Table III, on their own data: accuracy and F1 in per cent.
 _PAPER_SYNTHETIC = (99.63, 96.78)

@@ -1,0 +1,83 @@
+"""PointNet++'s layers, over the tables of `detectors.point_input`.
+
+Offsets are taken along the line of sight, across it and up. A scene that turns about the sensor so gives the same
+features, and no weights are spent on learning each object from every bearing.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from subt_detection.training.networks.layers import CPU_ROW_STEP, RaggedLinear, dense, rows_at
+
+
+def to_sight(offsets: Tensor, bearings: Tensor) -> Tensor:
+    """Offsets (..., 3) in the axes of the lines of sight whose bearings (..., 2) are given."""
+    (x, y, z), (cos, sin) = offsets.unbind(-1), bearings.unbind(-1)
+    return torch.stack([x * cos + y * sin, y * cos - x * sin, z], -1)
+
+
+def from_sight(offsets: Tensor, bearings: Tensor) -> Tensor:
+    return to_sight(offsets, bearings * bearings.new_tensor([1, -1]))
+
+
+class SetAbstraction(nn.Module):
+    """A network over each pair of a centre and a neighbour, the maximum over the neighbours, and residual blocks."""
+
+    def __init__(self, inputs: int, pair_widths: Sequence[int], blocks: int) -> None:
+        super().__init__()
+        first, *_, width = pair_widths
+        # The first layer is in two parts, so that a point's features are multiplied once and not in every group.
+        self.of_features, self.of_offsets = RaggedLinear(inputs, first, bias=False), RaggedLinear(3, first, bias=False)
+        self.of_pairs = nn.Sequential(
+            nn.BatchNorm1d(first),
+            nn.ReLU(True),
+            *(dense(*shape) for shape in pairwise(pair_widths[:-1])),
+            RaggedLinear(pair_widths[-2], width, bias=False),
+        )
+        self.norm = nn.BatchNorm1d(width)
+        self.blocks = nn.Sequential(*(ResidualBlock(width) for _ in range(blocks)))
+
+    def forward(self, features: Tensor, groups: Tensor, offsets: Tensor) -> Tensor:
+        """Features (M, width) from features (N, inputs), groups (M, K), and offsets (M, K, 3) in radii."""
+        count = groups.shape[0]
+        if torch.is_autocast_enabled("cpu"):  # Repeating a few groups spares every layer its own padding.
+            rows = torch.arange(count + -count % CPU_ROW_STEP) % count
+            groups, offsets = groups[rows], offsets[rows]
+        pairs = self.of_features(features).index_select(0, groups.reshape(-1)) + self.of_offsets(offsets.reshape(-1, 3))
+        pairs = self.of_pairs(pairs).reshape(-1, groups.shape[1], self.norm.num_features)
+        result: Tensor = self.blocks(torch.relu(self.norm(_strongest(pairs))))
+        return result[:count]
+
+
+class FeaturePropagation(nn.Module):
+    """A coarser level's features, interpolated from the three nearest points and merged with this level's own."""
+
+    def __init__(self, own: int, coarser: int, width: int) -> None:
+        super().__init__()
+        self.merge = nn.Sequential(dense(own + coarser, width), dense(width, width))
+
+    def forward(self, own: Tensor, coarser: Tensor, nearest: Tensor, shares: Tensor) -> Tensor:
+        spread = (rows_at(coarser, nearest) * shares[:, :, None].to(own.dtype)).sum(1)
+        result: Tensor = self.merge(torch.cat([own, spread.to(own.dtype)], 1))
+        return result
+
+
+class ResidualBlock(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.branch = nn.Sequential(dense(width, width), RaggedLinear(width, width, bias=False), nn.BatchNorm1d(width))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.relu(features + self.branch(features))
+
+
+def _strongest(pairs: Tensor) -> Tensor:
+    """The maximum of (M, K, width) over K. Pooling's gradient takes a third of the time of `amax`'s."""
+    if not pairs.requires_grad:
+        return pairs.amax(1)
+    return (
+        nn.functional.max_pool2d(pairs[None].permute(0, 3, 1, 2), (1, pairs.shape[1])).permute(0, 2, 3, 1).flatten(0, 2)
+    )

@@ -1,0 +1,1 @@
+"""DeBortoli et al.'s methods of making an encoder treat simulated and real clouds alike, and their study."""

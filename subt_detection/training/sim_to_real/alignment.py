@@ -1,0 +1,23 @@
+"""What a method adds to the training of an encoder."""
+
+from abc import ABC, abstractmethod
+
+from numpy.random import Generator
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from subt_detection.training.sim_to_real.sites import Sites
+
+
+class Alignment(nn.Module, ABC):
+    def __init__(self, level: int) -> None:
+        super().__init__()
+        self.level = level  # of the encoder, from 1
+        self.optimisers: list[Optimizer] = []  # of its own weights
+
+    @abstractmethod
+    def forward(self, sites: Sites, alpha: float) -> tuple[Tensor, Tensor]:
+        """The term to add to the network's loss, and the gap between the domains as this method measures it."""
+
+    def learn(self, rng: Generator, sites: Sites) -> None:
+        """Train its own weights, if it has any, after the network's step."""

@@ -1,0 +1,1 @@
+"""Tables III, IV and V of DeBortoli et al., on any pair of data sets."""

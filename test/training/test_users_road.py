@@ -1,0 +1,136 @@
+"""From a bag to a better model, by the commands of docs/your_own_data.md."""
+
+import json
+
+import numpy as np
+import pytest
+
+from subt_detection.cli.main import main
+from subt_detection.detectors.detection import LABELS
+from subt_detection.formats.bag_writer import Entry, tf_message, write_bag
+from subt_detection.geometry.boxes import enclosing
+from subt_detection.geometry.ground import find_ground
+from subt_detection.paths import DEMO_BAG
+from subt_detection.training.dataset import DataSet
+from subt_detection.training.simulation import artifacts
+from subt_detection.training.simulation.drive import recorded
+from subt_detection.training.simulation.lidar import SENSORS, Lidar
+from subt_detection.training.simulation.mesh import cuboid, lathe
+from subt_detection.training.simulation.rays import Surfaces
+from subt_detection.training.simulation.rover import Rover
+from subt_detection.training.simulation.scene import Scene
+from test.samples import CAMERA_TOPIC, DEMO_TRUTH, demo_entries, labelcloud_box, link, save_as_labelcloud
+
+HELMET = lathe([(0.2, 0), (0.15, 0.02), (0.14, 0.1), (0.1, 0.18), (0.04, 0.22)])
+
+
+def run(*arguments):
+    assert main(list(map(str, arguments))) == 0
+
+
+def drive(folder, seed, helmets, backpacks):
+    rng, floor = np.random.default_rng(seed), cuboid(30, 30, 1).moved(z=-1)
+    meshes = [HELMET.moved(*at) for at in helmets] + [artifacts.backpack(rng).moved(*at) for at in backpacks]
+    scene = Scene(Surfaces([floor]), Surfaces([floor, *meshes]), np.zeros(1 + len(meshes)), np.empty((0, 7)), [])
+    rover, lidar = Rover.random(rng, scene.ground, 0, 1), Lidar.random(rng, SENSORS["vlp16"], scene, 0.5)
+    write_bag(folder, recorded(rng, scene, rover, 2.1, lidar, None))
+    return folder
+
+
+def draw_helmets_in_one_window(folder, helmets):
+    """As a user would in labelCloud, who also deletes what the model took them for."""
+    origin = np.array(json.loads((folder / "windows.json").read_text())["windows"]["00002"]["pose"])[:3, 3]
+    boxes = [enclosing(HELMET.moved(*at).vertices, 0) - [*origin, 0, 0, 0, 0] for at in helmets]
+    kept = [
+        one
+        for one in json.loads((folder / "labels/00002.json").read_text())["objects"]
+        if all(np.linalg.norm(box[:3] - list(one["centroid"].values())) > 0.5 for box in boxes)
+    ]
+    save_as_labelcloud(
+        folder / "labels/00002.json", kept + [labelcloud_box("Helmet", *box[:3], box[3:6]) for box in boxes]
+    )
+
+
+def confirmed(bag, model, out):
+    run("detect", bag, "--model", model, "--out", out)
+    finds = json.loads((out / "finds.json").read_text())["finds"]
+    return {find["label"]: find["center"][:2] for find in finds if find["confirmed"]}
+
+
+@pytest.mark.parametrize("network", ["parta2", "votenet"])
+def test_a_model_learns_a_new_class_from_boxes_drawn_once(tmp_path, capsys, network):
+    helmets = {"taught": [(3.5, 2), (4, -1.5), (1, -2.8)], "held_out": [(4, 1.3)]}
+    for seed, (name, places) in enumerate(helmets.items()):
+        bag = drive(tmp_path / f"{name}_bag", seed, places, [(0.5, 3)])
+        run("extract", bag, "--out", tmp_path / name, "--every", 0.4, "--class", "helmet", "--model", network)
+        draw_helmets_in_one_window(tmp_path / name, places)
+    run("extract", drive(tmp_path / "empty_bag", 2, [], []), "--out", tmp_path / "empty", "--negatives")
+
+    capsys.readouterr()
+    run("inspect", tmp_path / "taught", "--out", tmp_path / "pictures", "--pictures", 1)
+    rows = {line.split()[0]: line.split()[1:] for line in capsys.readouterr().out.splitlines()}
+    assert (rows["Clouds:"][0], rows["helmet"][0], rows["backpack"][0]) == ("5,", "15", "5")
+    assert [path.read_bytes()[1:4] for path in tmp_path.glob("pictures/*")] == [b"PNG"]
+
+    (tmp_path / "small.yaml").write_text("training: {crops: 4, mined_crops: 0, crop_m: 2, learning_rate: 0.002}")
+    real, model = ["--real", tmp_path / "taught", tmp_path / "empty"], tmp_path / "mine.onnx"
+    run(
+        "train",
+        *real,
+        "--from",
+        network,
+        "--recipe",
+        tmp_path / "small.yaml",
+        "--steps",
+        150,
+        "--out",
+        tmp_path / "run",
+    )
+    run("export", tmp_path / "run/best.safetensors", "--out", model)
+    run("evaluate", tmp_path / "held_out", "--model", model, "--against", network, "--out", tmp_path / "run")
+    metrics = json.loads((tmp_path / "run/metrics.json").read_text())
+    assert metrics["classes"]["helmet"]["ap"] > 0.9
+    assert "helmet" not in metrics["against"]["classes"]
+    finds = confirmed(bag, model, tmp_path / "found")
+    assert finds == {"helmet": pytest.approx([4, 1.3], abs=0.1), "backpack": pytest.approx([0.5, 3], abs=0.15)}
+
+
+def test_a_camera_is_extracted_level_with_its_casualty_with_or_without_tf(tmp_path):
+    write_bag(tmp_path / "no_tf", demo_entries(CAMERA_TOPIC))
+    for number, bag in enumerate((DEMO_BAG, tmp_path / "no_tf")):
+        run("extract", bag, "--sensor", "rgbd", "--every", 0.5, "--out", tmp_path / str(number))
+        data = DataSet.read([tmp_path / str(number)], LABELS)
+        samples = [sample for sample in (data[index] for index in range(len(data))) if sample.truth.counted.any()]
+        assert len(samples) >= 2
+        for sample in samples:
+            assert set(sample.truth.labels) == {"casualty"}
+            assert find_ground(sample.points, level=True).levelling[2, 2] > 0.995
+
+
+def test_boxes_stay_on_their_objects_when_the_map_comes_midway(tmp_path):
+    entries = demo_entries()
+    late_s = entries[0].time_s + 2
+    entries.append(Entry("/tf", late_s, tf_message([link("map", "odom", late_s, at=(500, -40, 3), yaw=2)])))
+    write_bag(tmp_path / "bag", sorted(entries, key=lambda entry: entry.time_s))
+    labels = []
+    for number, bag in enumerate((DEMO_BAG, tmp_path / "bag")):
+        run("extract", bag, "--out", tmp_path / str(number))
+        labels.append([entry.labels for entry in DataSet.read([tmp_path / str(number)], LABELS).entries])
+    assert sum(len(one.names) for one in labels[0]) > 2 * len(DEMO_TRUTH.names)
+    for plain, mapped in zip(*labels, strict=True):
+        np.testing.assert_allclose(mapped.boxes[:, :6], plain.boxes[:, :6], atol=0.01)
+
+
+def test_extract_never_writes_over_a_folder_and_leaves_none_when_it_fails(tmp_path, capsys):
+    assert main(["extract", str(DEMO_BAG), "--out", str(tmp_path)]) == 1
+    assert "exists already" in capsys.readouterr().err
+    assert main(["extract", str(DEMO_BAG), "--topic", "/nothing", "--out", str(tmp_path / "set")]) == 1
+    assert not list(tmp_path.iterdir())
+
+
+def test_evaluate_counts_the_false_alarms_of_a_bag_of_negatives(tmp_path):
+    run("extract", DEMO_BAG, "--negatives", "--out", tmp_path / "set")
+    run("evaluate", tmp_path / "set", "--against", "votenet", "--out", tmp_path)
+    metrics = json.loads((tmp_path / "metrics.json").read_text())
+    assert metrics["map"] is None
+    assert metrics["classes"]["survivor"]["false_per_cloud"] > 0.5
