@@ -39,9 +39,9 @@ def camera_drives(folder: Path) -> Iterator[Path]:
         yield folder / world
 
 
-def time_results(title: str, paths: Sequence[Path], sensor: Sensor, passes: int) -> None:
+def time_results(title: str, paths: Sequence[Path], sensor: Sensor, model: str, passes: int) -> None:
     """A result's time holds all since the last: decoding and de-skewing its new clouds, TF, detection and finds."""
-    settings = Settings()
+    settings = Settings(lidar_model=model, rgbd_model=model)
     own, detectors = settings.of(sensor), load_detectors(settings, [sensor])
     topics = dict.fromkeys(own.topics, sensor)
     warm_up(detectors)
@@ -57,7 +57,9 @@ def time_results(title: str, paths: Sequence[Path], sensor: Sensor, passes: int)
                 start_s = time.perf_counter()
     median_ms, slow_ms = np.percentile(times_ms, [50, 95])
     provider = detectors[sensor].model.provider
-    print(f"{title}: median {median_ms:.0f} ms, 95th percentile {slow_ms:.0f} ms, of {len(times_ms)} on {provider}")
+    print(
+        f"{title}, {model}: median {median_ms:.0f} ms, 95th percentile {slow_ms:.0f} ms, of {len(times_ms)} on {provider}"
+    )
 
 
 def measure_node(passes: int) -> None:
@@ -79,9 +81,10 @@ def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--passes", type=int, default=5)
     passes = parser.parse_args().passes
-    time_results("a five-sweep window", [DEMO_BAG], "lidar", passes)
+    for model in ("parta2", "votenet"):
+        time_results("a five-sweep window", [DEMO_BAG], "lidar", model, passes)
     with TemporaryDirectory() as folder:
-        time_results("a 640 x 480 frame", list(camera_drives(Path(folder))), "rgbd", passes)
+        time_results("a 640 x 480 frame", list(camera_drives(Path(folder))), "rgbd", "resqnet", passes)
     if find_spec("rclpy"):
         measure_node(passes)
     else:

@@ -42,6 +42,9 @@ def run(args: Namespace) -> None:
     plan, sources, validation = gather(planned(asked, weights), args.data, args.real, args.unlabelled, args.validation)
     with ranks.joined():
         start = ranks.from_the_first(lambda: starting_point(args.out, replace(recipe, training=plan), weights))
+        if start.step == plan.steps:
+            print(f"The run in {args.out} is finished. To train again, as on other data or labels, give a new folder")
+            return
         steps = fit(start, sources, args.out, validation, args.jobs)
         if ranks.rank():
             deque(steps, maxlen=0)

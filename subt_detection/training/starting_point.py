@@ -10,7 +10,7 @@ import torch
 from subt_detection.errors import InputError
 from subt_detection.formats.schema import updated
 from subt_detection.paths import MODELS
-from subt_detection.training.checkpoint import LATEST_FILE, Checkpoint
+from subt_detection.training.checkpoint import BEST_FILE, LATEST_FILE, Checkpoint
 from subt_detection.training.recipe import Recipe, Training
 
 _FINE_TUNING = {"steps": 1000, "learning_rate": 0.0005}
@@ -42,12 +42,13 @@ def planned(asked: Mapping[str, Any], weights: Checkpoint | None) -> Training:
 
 
 def starting_point(folder: Path, recipe: Recipe, weights: Checkpoint | None = None) -> Checkpoint:
-    if (path := folder / LATEST_FILE).exists():
-        checkpoint = Checkpoint.load(path)
+    stored = {path: Checkpoint.load(path) for path in (folder / LATEST_FILE, folder / BEST_FILE) if path.exists()}
+    for path, checkpoint in stored.items():
         before, now = asdict(checkpoint.recipe.training), asdict(recipe.training)
         if others := ", ".join(f"{name} {value}" for name, value in before.items() if value != now[name]):
             raise InputError(f"{path} is of another recipe, with {others}; give that one to resume, or a new folder")
-        return checkpoint
+    if folder / LATEST_FILE in stored:
+        return stored[folder / LATEST_FILE]
     torch.manual_seed(recipe.training.seed)
     fresh = Checkpoint.untrained(recipe)
     return _taken_over(weights, fresh) if weights else fresh

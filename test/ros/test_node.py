@@ -99,6 +99,14 @@ def test_a_lying_person_seen_by_lidar_and_camera_is_one_find(bench):
     assert any((picture[..., 0] > picture[..., 1]).any() for picture in pictures)  # a casualty's outline
 
 
+def test_the_node_runs_votenet(bench):
+    detections = bench.listen(Detection3DArray, "/subt_detection/detections")
+    bench.start_node("use_sim_time:=true", "lidar_model:=votenet", "rgbd_topics:=[none]")
+    bench.play(DEMO_BAG, "--loop")
+    bench.until(lambda: demo_artifacts_among(sightings(detections)) == ALL_OF_THE_DEMO)
+    assert {array.header.frame_id for array in detections} == {"odom"}
+
+
 def test_a_camera_alone_without_tf_gives_boxes_in_its_own_frame(bench, tmp_path):
     write_ros1_bag(tmp_path / "a.bag", demo_entries(CAMERA_TOPIC))
     detections = bench.listen(Detection3DArray, "/subt_detection/detections")

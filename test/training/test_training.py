@@ -74,6 +74,17 @@ def test_a_resumed_run_ends_as_an_unbroken_one(data, tmp_path, monkeypatch, chan
         starting_point(broken, short(**changes, steps=5))
 
 
+def test_a_finished_run_says_so_and_its_best_is_never_written_over(data_folder, tmp_path, capsys):
+    command = "train", data_folder, "--from", "parta2", "--steps", 1, "--out", tmp_path
+    run(*command)
+    best = (tmp_path / BEST_FILE).read_bytes()
+    run(*command)
+    assert "is finished" in capsys.readouterr().out
+    (tmp_path / LATEST_FILE).unlink()
+    assert main([*map(str, command), "--seed", "1"]) == 1
+    assert (tmp_path / BEST_FILE).read_bytes() == best
+
+
 def test_several_processes_draw_the_batches_that_one_thread_would(data):
     plan, batches = short().training, []
     for jobs in (1, 2):

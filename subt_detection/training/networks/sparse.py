@@ -61,7 +61,7 @@ class SubmanifoldConv(nn.Module):
 
     def forward(self, features: Tensor, neighbours: Tensor) -> Tensor:
         result: Tensor
-        if torch.onnx.is_in_onnx_export():
+        if torch.jit.is_tracing():  # In this thread: another may be mining while a validation exports.
             result = self.linear(gathered(features, neighbours))
         else:
             result = _Submanifold.apply(features, self.linear.weight.to(features.dtype), neighbours)
