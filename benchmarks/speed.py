@@ -56,10 +56,8 @@ def time_results(title: str, paths: Sequence[Path], sensor: Sensor, model: str, 
                     times_ms.append(1000 * (time.perf_counter() - start_s))
                 start_s = time.perf_counter()
     median_ms, slow_ms = np.percentile(times_ms, [50, 95])
-    provider = detectors[sensor].model.provider
-    print(
-        f"{title}, {model}: median {median_ms:.0f} ms, 95th percentile {slow_ms:.0f} ms, of {len(times_ms)} on {provider}"
-    )
+    method = f"of {len(times_ms)} on {detectors[sensor].model.provider}"
+    print(f"{title}, {model}: median {median_ms:.0f} ms, 95th percentile {slow_ms:.0f} ms, {method}")
 
 
 def measure_node(passes: int) -> None:

@@ -10,6 +10,6 @@ simulation:
 training:
   seed: 1
   network: votenet
-  steps: 1000
+  steps: 12000
   crops: 14
-  validations: 1
+  validations: 2

@@ -22,12 +22,8 @@ _MAX_GRADIENT = 5.0
 
 class Learner:
     def __init__(self, start: Checkpoint) -> None:
-        self._recipe, self._plan, self._design, device = (
-            start.recipe,
-            start.recipe.training,
-            start.design,
-            best_device(),
-        )
+        self._recipe, self._plan, self._design = start.recipe, start.recipe.training, start.design
+        device = best_device()
         halved = self._plan.mixed_precision and has_bfloat16(device)
         self._precision = precision_of(device, halved=halved)
         self.network = start.network.to(device).train()
@@ -35,10 +31,7 @@ class Learner:
         torch.manual_seed(self._plan.seed)
         self.alignment = alignment_of(self._plan, self.network)
         if self.alignment:
-            state = start.training_state
-            self.alignment.load_state_dict(
-                {name: state.get(name, new) for name, new in self.alignment.state_dict().items()}
-            )
+            self.alignment.load_state_dict(start.training_state, strict=False)  # A new run has none.
         restore_state(self._every_optimiser(), start.training_state)
 
     def step(self, number: int, batch: Any) -> dict[str, float]:

@@ -26,6 +26,7 @@ class Simulation:
     scenes: int = option(100, "Furnished worlds.", low=1)
     views: int = option(4, "Clouds taken of each scene, each by a sensor of its own.", low=1)
     worlds: tuple[str, ...] = option(WORLD_NAMES, "The kinds of place, taken in turn.", choices=WORLD_NAMES)
+    sites: tuple[str, ...] = option((), "Meshes of your own places, to take in turn instead of the worlds.")
     sensors: tuple[str, ...] = option(("vlp16",), "LiDARs or cameras to draw from: names, or YAML files.")
     sensor_height_m: tuple[float, float] = option((0.35, 2.0), "Least and most, above the floor.", low=0.1, high=2.2)
     sweeps: tuple[int, ...] = option((1, 5), "Sweeps a window, to draw from.", low=1, high=10)
@@ -33,7 +34,6 @@ class Simulation:
     artifacts: int = option(9, "Artifacts tried in each scene.", low=0, high=50)
     labels: tuple[str, ...] = option(ARTIFACTS, "What they are drawn from.", choices=LABELS)
     meshes: tuple[str, ...] = option((), "Your own objects, each as CLASS=FILE, to draw from besides.")
-    sites: tuple[str, ...] = option((), "Meshes of your own places, to take in turn instead of the worlds.")
     paper_bodies: bool = option(False, "In their place, one body of the ResQNet paper's grid a scene.")
     sitters: int = option(0, "Further survivors, who sit but otherwise look like casualties.", low=0, high=50)
     decoys: int = option(0, "Things that could pass for a casualty, tried in each scene.", low=0, high=50)
@@ -101,9 +101,7 @@ class Training:
     real_ratio: float = option(2.0, "Real crops for each simulated one.", low=0.01, high=100)
     unlabelled_crops: int = option(4, "Further crops a step, of unlabelled clouds.", low=1, high=64)
     level: int = option(4, "Of the encoder, whose features are aligned.", low=2, high=4)
-    alpha: float = option(
-        0.1, "The alignment's full weight: the paper's 1, as its VoteNet loss is tenfold.", low=0, high=1000
-    )
+    alpha: float = option(0.1, "The alignment's full weight.", low=0, high=1000)
     alpha_ramp: float = option(1.5, "The share of the run in which it rises from 0 to that.", low=0.001, high=10)
     critic_steps: int = option(2, "The critic's updates for each of the network's.", low=1, high=20)
     gradient_penalty: float = option(10.0, "Its weight; with 0, the critic's weights are clipped.", low=0, high=1000)

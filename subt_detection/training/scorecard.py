@@ -53,10 +53,10 @@ class Scorecard:
             f"{'':18}{'artifacts':>10}{'AP':>8}{'threshold':>11}{'recall':>8}{'false alarms a cloud':>22}",
         ]
         for label, row in record["classes"].items():
-            figures = zip((8, 11, 8, 22), list(row.values())[1:], strict=True)
-            lines.append(
-                f"{label:18}{row['artifacts']:10}" + "".join(f"{_shown(one):>{size}}" for size, one in figures)
+            ap, threshold, recall, alarms = (
+                _shown(row[key]) for key in ("ap", "threshold", "recall", "false_per_cloud")
             )
+            lines.append(f"{label:18}{row['artifacts']:10}{ap:>8}{threshold:>11}{recall:>8}{alarms:>22}")
         return "\n".join([*lines, f"mAP {_shown(record['map'])} over {self.clouds} clouds"])
 
 

@@ -33,10 +33,8 @@ def read_weights(name: str) -> Checkpoint:
 def planned(asked: Mapping[str, Any], weights: Checkpoint | None) -> Training:
     """What was asked for, over the defaults that suit the network and its start."""
     if weights:
-        earlier = asdict(weights.recipe.training)
-        return updated(
-            updated(Training(), {name: earlier[name] for name in _KEPT_IN_FINE_TUNING} | _FINE_TUNING), asked
-        )
+        kept = {name: asdict(weights.recipe.training)[name] for name in _KEPT_IN_FINE_TUNING}
+        return updated(updated(Training(), kept | _FINE_TUNING), asked)
     plan = updated(Training(), asked)
     return updated(plan, {**_PAPER_VOTENET, **asked}) if (plan.network, plan.preset) == ("votenet", "paper") else plan
 
@@ -68,10 +66,9 @@ def _taken_over(earlier: Checkpoint, fresh: Checkpoint) -> Checkpoint:
         if old.shape != state[name].shape:
             axis = int(len(old) == len(state[name]))
             at = known if plan.network in _CLASSES_FIRST and "output" in name else old.shape[axis]
+            added = state[name].narrow(axis, at, len(fresh.design.classes) - known)
             before, after = old.tensor_split([at], axis)
-            old = torch.cat(
-                [before, state[name].narrow(axis, at, state[name].shape[axis] - old.shape[axis]), after], axis
-            )
+            old = torch.cat([before, added, after], axis)
         state[name] = old
     fresh.network.load_state_dict(state)
     return fresh

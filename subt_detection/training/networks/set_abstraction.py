@@ -75,9 +75,8 @@ class ResidualBlock(nn.Module):
 
 
 def _strongest(pairs: Tensor) -> Tensor:
-    """The maximum of (M, K, width) over K. Pooling's gradient takes a third of the time of `amax`'s."""
+    """The maximum of (M, K, width) over K. Pooling's gradient is far faster than `amax`'s."""
     if not pairs.requires_grad:
         return pairs.amax(1)
-    return (
-        nn.functional.max_pool2d(pairs[None].permute(0, 3, 1, 2), (1, pairs.shape[1])).permute(0, 2, 3, 1).flatten(0, 2)
-    )
+    image = pairs[None].permute(0, 3, 1, 2)
+    return nn.functional.max_pool2d(image, (1, pairs.shape[1])).permute(0, 2, 3, 1).flatten(0, 2)

@@ -122,37 +122,36 @@ class VoteNet(Backbone):
 
     def vote(self, inputs: Sequence[Tensor]) -> Votes:
         positions, sightlines, *tables, seed_ranks = inputs
-        bearings, features, levels, level_bearings = sightlines[:, :2], sightlines[:, 2:], [], []
-        for number, (abstraction, layer) in enumerate(zip(self.encoder, self.preset.layers, strict=True)):
-            centres, groups = tables[2 * number : 2 * number + 2]
-            members = rows_at(positions, groups)
-            positions, bearings = positions.index_select(0, centres), bearings.index_select(0, centres)
-            offsets = to_sight(members - positions[:, None], bearings[:, None]) / layer.radius_m
-            features = abstraction(features, groups, offsets)
-            levels.append(Encoding(positions, features))
-            level_bearings.append(bearings)
-        for number, propagation in reversed(list(enumerate(self.decoder))):
-            nearest, shares = tables[2 * (len(levels) + number) :][:2]
-            features = propagation(levels[SEED_LEVEL - 1 + number].features, features, nearest, shares)
+        pairs = list(zip(tables[::2], tables[1::2], strict=True))
+        levels, level_bearings = self._encoded(positions, sightlines, pairs[: len(self.encoder)])
+        features, finer = levels[-1].features, levels[SEED_LEVEL - 1 : -1]
+        for propagation, level, nearest in reversed(list(zip(self.decoder, finer, pairs[len(levels) :], strict=True))):
+            features = propagation(level.features, features, *nearest)
 
-        seeds, bearings, hidden = (
-            levels[SEED_LEVEL - 1].positions,
-            level_bearings[SEED_LEVEL - 1],
-            self.voting(features),
-        )
+        seeds, bearings, hidden = finer[0].positions, level_bearings[SEED_LEVEL - 1], self.voting(features)
         positions = seeds + from_sight(self.vote_output(hidden).float(), bearings)
         logits = self.seed_output(hidden).float() if self.seed_output else None
         priorities = -seed_ranks if logits is None else logits.amax(1)
         return Votes(seeds, bearings, logits, positions, features + self.vote_change(hidden), priorities, levels)
 
+    def _encoded(
+        self, positions: Tensor, sightlines: Tensor, groupings: Sequence[tuple[Tensor, Tensor]]
+    ) -> tuple[list[Encoding], list[Tensor]]:
+        """Each level, and its points' bearings."""
+        levels, bearings = [Encoding(positions, sightlines[:, 2:])], [sightlines[:, :2]]
+        for abstraction, layer, (centres, groups) in zip(self.encoder, self.preset.layers, groupings, strict=True):
+            below, own = levels[-1], levels[-1].positions.index_select(0, centres)
+            bearings.append(bearings[-1].index_select(0, centres))
+            offsets = to_sight(rows_at(below.positions, groups) - own[:, None], bearings[-1][:, None])
+            levels.append(Encoding(own, abstraction(below.features, groups, offsets / layer.radius_m)))
+        return levels[1:], bearings[1:]
+
     def propose(self, votes: Votes) -> Proposals:
         with torch.no_grad():
             count = votes.priorities.shape[0] // self.preset.seeds_a_cluster + _SPARE_CLUSTERS
             leaders = votes.priorities.argsort(descending=True)[:count]
-            # The padding lets a cube have fewer votes than a cluster holds.
-            gaps = nn.functional.pad(
-                _squared_gaps(votes.positions[leaders], votes.positions), (0, _CLUSTER_VOTES), value=9
-            )
+            gaps = _squared_gaps(votes.positions[leaders], votes.positions)
+            gaps = nn.functional.pad(gaps, (0, _CLUSTER_VOTES), value=9)  # A cube may have fewer votes than that.
             gaps, nearest = gaps.topk(_CLUSTER_VOTES, largest=False)
             groups = torch.where(gaps < _CLUSTER_M**2, nearest, leaders[:, None])
         centres, bearings = votes.positions[leaders], votes.bearings[leaders]

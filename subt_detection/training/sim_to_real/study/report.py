@@ -7,37 +7,24 @@ from statistics import fmean, stdev
 
 from matplotlib.figure import Figure
 
-from subt_detection.training.recipe import METHODS
 from subt_detection.training.sim_to_real.study.runs import SVM, UNTRAINED, Result, Run
 
 _NETWORKS = {"votenet": "VoteNet", "parta2": "Part-A2"}
 _TITLES = {"votenet": "Table III", "parta2": "Table IV"}
+# Each variant's name, and DeBortoli et al.'s mAP for it on their own data.
 _ROWS = {
-    UNTRAINED: "before the study",
-    **dict(zip(METHODS[:5], ("OnlySyn", "OnlyReal", "SynAndReal", "GeodesicLoss", "PointDAN"), strict=True)),
-    "at_clipped": "AT, plain WGAN",
-    "at": "AT",
-    "at_as": "AT-AS",
+    UNTRAINED: ("before the study", {}),
+    "only_syn": ("OnlySyn", {"votenet": "0.11 ± 0.03", "parta2": "0.13 ± 0.01"}),
+    "only_real": ("OnlyReal", {"votenet": "0.37 ± 0.04", "parta2": "0.23 ± 0.01"}),
+    "syn_and_real": ("SynAndReal", {"votenet": "0.40 ± 0.02", "parta2": "0.26 ± 0.02"}),
+    "geodesic": ("GeodesicLoss", {"votenet": "0.41 ± 0.03", "parta2": "0.27 ± 0.04"}),
+    "point_dan": ("PointDAN", {"votenet": "0.35 ± 0.03", "parta2": "0.25 ± 0.01"}),
+    "at_clipped": ("AT, plain WGAN", {"parta2": "0.28 ± 0.05"}),
+    "at": ("AT", {"votenet": "0.43 ± 0.04"}),
+    "at_as": ("AT-AS", {"votenet": "0.47 ± 0.01"}),
 }
 _LEVELS = {2: "at_as_level_2", 3: "at_as_level_3", 4: "at_as"}
-# DeBortoli et al.'s mAP and its deviation, on their own data.
-_PAPER = {
-    "votenet": dict(
-        zip(
-            METHODS,
-            ((0.11, 0.03), (0.37, 0.04), (0.4, 0.02), (0.41, 0.03), (0.35, 0.03), (0.43, 0.04), (0.47, 0.01)),
-            strict=True,
-        )
-    ),
-    "parta2": dict(
-        zip(
-            (*METHODS[:5], "at_clipped"),
-            ((0.13, 0.01), (0.23, 0.01), (0.26, 0.02), (0.27, 0.04), (0.25, 0.01), (0.28, 0.05)),
-            strict=True,
-        )
-    ),
-}
-_PAPER_LEVELS = {"votenet": (0.38, 0.41, 0.47), "parta2": (0.25, 0.31, 0.21)}
+_PAPER_LEVELS = {"votenet": "0.38, 0.41, 0.47", "parta2": "0.25, 0.31, 0.21"}
 
 
 class Report:
@@ -54,20 +41,15 @@ class Report:
         parts = []
         for network in self._networks:
             rows = [
-                [_ROWS[variant], *self._figures(network, variant), _of_the_paper(network, variant)]
+                [_ROWS[variant][0], *self._figures(network, variant), _ROWS[variant][1].get(network, "")]
                 for variant in self._variants(network)
             ]
-            parts.append(
-                _table(f"{_TITLES[network]}: {_NETWORKS[network]}", ["method", *columns, "the paper's mAP"], rows)
-            )
-        levels = [
-            [
-                _NETWORKS[network],
-                *(_spread(self._means(network, variant)) for variant in _LEVELS.values()),
-                ", ".join(f"{figure:.2f}" for figure in _PAPER_LEVELS[network]),
-            ]
-            for network in self._networks
-        ]
+            title = f"{_TITLES[network]}: {_NETWORKS[network]}"
+            parts.append(_table(title, ["method", *columns, "the paper's mAP"], rows))
+        levels = []
+        for network in self._networks:
+            figures = [_spread(self._means(network, variant)) for variant in _LEVELS.values()]
+            levels.append([_NETWORKS[network], *figures, _PAPER_LEVELS[network]])
         header = ["network", *(f"level {level}" for level in _LEVELS), "the paper's"]
         parts.append(_table("Table V: the mAP of AT-AS by the critic's level", header, levels))
         baseline = [["shape factors, SVM", *self._figures(SVM, SVM)]]
@@ -76,10 +58,9 @@ class Report:
     def draw(self, path: Path) -> None:
         """Every seed is a dot."""
         figure = Figure((11, 3.8), layout="constrained")
-        for axes, network in zip(
-            figure.subplots(1, len(self._networks), squeeze=False)[0], self._networks, strict=True
-        ):
-            rows = {variant: _ROWS[variant] for variant in self._variants(network)[1:]}
+        (panels,) = figure.subplots(1, len(self._networks), squeeze=False)
+        for axes, network in zip(panels, self._networks, strict=True):
+            rows = {variant: _ROWS[variant][0] for variant in self._variants(network)[1:]}
             rows |= {_LEVELS[level]: f"AT-AS, level {level}" for level in (3, 2)}
             for variant, name in rows.items():
                 means = self._means(network, variant)
@@ -105,10 +86,6 @@ class Report:
 
 def _spread(values: Sequence[float]) -> str:
     return f"{fmean(values):.3f}" + (f" ± {stdev(values):.3f}" if len(values) > 1 else "")
-
-
-def _of_the_paper(network: str, variant: str) -> str:
-    return "{:.2f} ± {:.2f}".format(*_PAPER[network][variant]) if variant in _PAPER[network] else ""
 
 
 def _plain(name: str) -> str:
