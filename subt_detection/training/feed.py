@@ -2,13 +2,11 @@
 
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
-from functools import lru_cache
-from multiprocessing import get_context
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
-import torch
 from safetensors.torch import load, save
 from torch import nn
 
@@ -16,6 +14,7 @@ from subt_detection.training.designs import design_of
 from subt_detection.training.precision import has_bfloat16, precision_of
 from subt_detection.training.recipe import Training
 from subt_detection.training.sources import Sources
+from subt_detection.training.workers import worker_pool
 
 _given: dict[str, Any] = {}  # to a worker as it starts, as it is too large to send with every step
 
@@ -24,12 +23,8 @@ class Feed:
     """A batch depends only on the seed, the step, the rank and the weights that mine, however many draw."""
 
     def __init__(self, sources: Sources, plan: Training, rank: int, jobs: int) -> None:
-        self._ahead = 2 * jobs
-        self._workers: Executor = (
-            ThreadPoolExecutor(1, initializer=_start, initargs=(sources, plan, rank))
-            if jobs == 1
-            else ProcessPoolExecutor(jobs, get_context("spawn"), _start_process, (sources, plan, rank))
-        )
+        self._ahead, start = 2 * jobs, partial(_start, sources, plan, rank)
+        self._workers = ThreadPoolExecutor(1, initializer=start) if jobs == 1 else worker_pool(jobs, 1, start)
 
     def batches(self, steps: range, miner: nn.Module) -> Iterator[tuple[int, Any]]:
         """The miner's weights are taken as they are at the first."""
@@ -48,11 +43,6 @@ class Feed:
 
 def _start(sources: Sources, plan: Training, rank: int) -> None:
     _given.update(sources=sources, plan=plan, rank=rank)
-
-
-def _start_process(sources: Sources, plan: Training, rank: int) -> None:
-    torch.set_num_threads(1)
-    _start(sources, plan, rank)
 
 
 def _draw(step: int, weights: bytes) -> tuple[int, Any]:

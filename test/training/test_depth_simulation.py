@@ -3,7 +3,8 @@ import pytest
 
 from subt_detection.cli.main import main
 from subt_detection.geometry.ground import find_ground
-from subt_detection.training.dataset import DataSet, on_object
+from subt_detection.training.dataset import DataSet
+from subt_detection.training.sample import on_object
 from subt_detection.training.simulation.camera import DepthCamera
 from subt_detection.training.simulation.casualties import casualty, sitter
 from subt_detection.training.simulation.drapery import draped

@@ -61,7 +61,8 @@ class SubmanifoldConv(nn.Module):
 
     def forward(self, features: Tensor, neighbours: Tensor) -> Tensor:
         result: Tensor
-        if torch.jit.is_tracing():  # In this thread: another may be mining while a validation exports.
+        # Tracing is of this thread alone: another may be mining while a validation exports.
+        if torch.jit.is_tracing():  # type: ignore[attr-defined]
             result = self.linear(gathered(features, neighbours))
         else:
             result = _Submanifold.apply(features, self.linear.weight.to(features.dtype), neighbours)

@@ -3,9 +3,8 @@
 import json
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import as_completed
 from dataclasses import asdict, dataclass, replace
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +27,7 @@ from subt_detection.training.recipe import METHODS
 from subt_detection.training.sim_to_real.study.shape_factors import SlidingWindow
 from subt_detection.training.sources import Sources
 from subt_detection.training.starting_point import planned, read_weights, starting_point
+from subt_detection.training.workers import worker_pool
 
 UNTRAINED, SVM = "start", "svm"
 _LEVELS = {f"at_as_level_{level}": {"method": "at_as", "level": level} for level in (2, 3)}
@@ -74,8 +74,7 @@ def results(setup: Setup, out: Path, jobs: int) -> dict[Run, Result]:
             raise InputError(f"there is no artifact with enough points to be counted in {', '.join(folders)}")
     _claim(out / "setup.json", json.loads(json.dumps(asdict(setup))))
     waiting = [run for run in runs if not (run.folder(out) / "result.json").exists()]
-    threads = torch.get_num_threads() if jobs == 1 else 1
-    pool = ProcessPoolExecutor(jobs, get_context("spawn"), torch.set_num_threads, (threads,))
+    pool = worker_pool(jobs, max(torch.get_num_threads() // jobs, 1))
     try:
         started = as_completed([pool.submit(_complete, run, setup, out) for run in waiting])
         for one in tqdm(started, "studying", len(runs), initial=len(runs) - len(waiting), unit="run"):
