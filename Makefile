@@ -16,7 +16,10 @@ test: $(TEST)/ready $(HUMBLE)/ready
 	$(TEST)/bin/mypy
 	$(TEST)/bin/lint-imports
 	$(HUMBLE)/bin/python -m pytest --ignore test/ros --ignore test/training
-	$(TEST)/bin/python -m pytest
+	$(TEST)/bin/python -m pytest --ignore test/training
+	@# The body model's cache is filled once, before the workers would race to.
+	$(TEST)/bin/python -c 'from subt_detection.training.simulation.people import body_model; body_model()'
+	OMP_NUM_THREADS=1 $(TEST)/bin/python -m pytest --numprocesses 2 test/training
 
 benchmark: $(TEST)/ready
 	$(TEST)/bin/python benchmarks/speed.py
