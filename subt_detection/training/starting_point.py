@@ -53,7 +53,10 @@ def starting_point(folder: Path, recipe: Recipe, weights: Checkpoint | None = No
 
 
 def _taken_over(earlier: Checkpoint, fresh: Checkpoint) -> Checkpoint:
-    """The earlier weights, and fresh ones for each new class."""
+    """The earlier weights. A new class starts as the first does, but a little less likely.
+
+    From random outputs, it would take long to outscore the class that its objects passed for.
+    """
     plan, known = earlier.recipe.training, len(earlier.design.classes)
     if (plan.network, plan.preset) != (fresh.recipe.training.network, fresh.recipe.training.preset):
         raise InputError(
@@ -67,6 +70,8 @@ def _taken_over(earlier: Checkpoint, fresh: Checkpoint) -> Checkpoint:
             axis = int(len(old) == len(state[name]))
             at = known if plan.network in _CLASSES_FIRST and "output" in name else old.shape[axis]
             added = state[name].narrow(axis, at, len(fresh.design.classes) - known)
+            if "output" in name:
+                added = old.narrow(axis, at - known, 1).expand_as(added) - float(name.endswith("bias"))
             before, after = old.tensor_split([at], axis)
             old = torch.cat([before, added, after], axis)
         state[name] = old
