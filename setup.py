@@ -11,7 +11,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "models/*", "demo/*"]},
+    package_data={NAME: ["py.typed", "models/*", "demo/*", "report/assets/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -19,6 +19,8 @@ setup(
         (f"share/{NAME}/config", [str(path) for path in Path("config").iterdir()]),
     ],
     install_requires=[
+        "kiss-icp>=1.2",
+        "lz4",
         "matplotlib>=3.5",
         "mcap>=1.1",
         "numba>=0.55",
@@ -30,6 +32,7 @@ setup(
         "scipy>=1.8",
         "tqdm>=4.57",
         "trimesh>=4",
+        "zstandard",
     ],
     extras_require={
         "train": [
@@ -43,7 +46,7 @@ setup(
             "tensorboard>=2.15",
             "torch>=2.13",
         ],
-        "test": ["pytest"],
+        "test": ["hypothesis", "pytest"],
     },
     entry_points={
         "console_scripts": [

@@ -19,7 +19,7 @@ from subt_detection.paths import DEMO_BAG
 from subt_detection.pipeline.pipeline import Pipeline, load_detectors
 from subt_detection.pipeline.replay import replay_records
 from subt_detection.pipeline.settings import Sensor, Settings
-from subt_detection.pipeline.topics import tf_topics
+from subt_detection.pipeline.topics import pose_topics
 from subt_detection.pipeline.warm_up import warm_up
 from subt_detection.training.recipe import WORLD_NAMES
 from subt_detection.training.simulation.camera import DepthCamera
@@ -48,7 +48,7 @@ def time_results(title: str, paths: Sequence[Path], sensor: Sensor, model: str, 
     times_ms = []
     for path in paths:
         with open_bag(path) as bag:
-            records = list(bag.records([*topics, *tf_topics(bag)]))
+            records = list(bag.records([*topics, *pose_topics(bag, settings)]))
         for _ in range(passes):
             start_s = time.perf_counter()
             for number, result in enumerate(replay_records(records, topics, Pipeline(settings, detectors)), start=1):

@@ -14,6 +14,10 @@
     base_frame: base_link
     sensor_frame: ''
     rgbd_sensor_frame: ''
+    static_transforms: [none]
+    odometry_topic: ''
+    lidar_odometry: false
+    path_topic: ''
     tf_timeout_s: 0.5
 
     window_sweeps: 5
@@ -28,3 +32,5 @@
 
     confirm_sightings: 3
     confirm_score: 0.7
+    finds_dir: ''
+    run_name: ''

@@ -1,5 +1,6 @@
 """The detector node, with a bag and RViz if asked for. An argument not given leaves the parameter file alone."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -7,9 +8,13 @@ from ament_index_python.packages import get_package_share_directory
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
 from launch.conditions import IfCondition
+from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.substitutions import ExecutableInPackage
+
+from subt_detection.paths import new_run_name
+from subt_detection.ros.fastdds import profile_environment
 
 PACKAGE = "subt_detection"
 CONFIG = Path(get_package_share_directory(PACKAGE), "config")
@@ -21,6 +26,10 @@ TEXT_PARAMETERS = {
     "base_frame": "the frame of the robot's body",
     "sensor_frame": "the LiDAR's own frame, for clouds that arrive in another",
     "rgbd_sensor_frame": "the same, for the camera",
+    "odometry_topic": "a nav_msgs/Odometry topic, for poses where TF has none",
+    "path_topic": "SLAM's corrected nav_msgs/Path, which moves the finds after a loop closure",
+    "finds_dir": "where the finds are saved",
+    "run_name": "an earlier run, to take up its finds; by default, a new one",
     "device": "auto, cpu or cuda",
 }
 
@@ -32,6 +41,8 @@ def generate_launch_description() -> LaunchDescription:
         "lidar_topics": ("", "the LiDARs' PointCloud2 topics, separated by commas, or none"),
         "rgbd_topics": ("", "the same, for depth cameras"),
         **{name: ("", description) for name, description in TEXT_PARAMETERS.items()},
+        "lidar_odometry": ("", "true: KISS-ICP gives poses where TF and the odometry topic have none"),
+        "namespaced_tf": ("false", "whether tf and tf_static are in the namespace too, as with Nav2's several robots"),
         "use_sim_time": ("", "true or false; true where a bag is played"),
         "bag": ("", "a ROS 1 or ROS 2 bag to play once the node is ready"),
         "rviz": ("false", "whether to start RViz"),
@@ -54,9 +65,16 @@ def processes(context: LaunchContext) -> list[Action]:
     overrides: dict[str, Any] = {
         name: ParameterValue(given[name], value_type=str) for name in TEXT_PARAMETERS if given[name]
     }
+    overrides.setdefault("run_name", ParameterValue(new_run_name(), value_type=str))
+    if given["lidar_odometry"]:
+        overrides["lidar_odometry"] = IfCondition(given["lidar_odometry"]).evaluate(context)
     for name in ("lidar_topics", "rgbd_topics"):
         if given[name]:
             overrides[name] = [topic.strip(" '\"") for topic in given[name].strip("[] ").split(",")]
+
+    profile = profile_environment(os.environ, CONFIG)
+    tf = [("/tf", "tf"), ("/tf_static", "tf_static")] if IfCondition(given["namespaced_tf"]).evaluate(context) else []
+    shown_frame = given["fixed_frame"] or ("lidar_odom" if overrides.get("lidar_odometry") else "")
 
     detector = Node(
         package=PACKAGE,
@@ -64,20 +82,27 @@ def processes(context: LaunchContext) -> list[Action]:
         name=PACKAGE,
         namespace=namespace,
         parameters=[str(params_file), overrides | clock],
+        remappings=tf,
+        additional_env=profile,
         output="screen",
-        on_exit=Shutdown(),
+        respawn=True,
+        respawn_delay=1.0,
+        on_exit=end_unless_crashed,
     )
     rviz = Node(
         package="rviz2",
         executable="rviz2",
         namespace=namespace,
-        arguments=[
-            "-d",
-            str(CONFIG / "detection.rviz"),
-            *(["-f", given["fixed_frame"]] if given["fixed_frame"] else []),
-        ],
+        arguments=["-d", str(CONFIG / "detection.rviz"), *(["-f", shown_frame] if shown_frame else [])],
         parameters=[clock],
+        remappings=tf,
         condition=IfCondition(given["rviz"]),
     )
     command = [ExecutableInPackage("subt-detection", PACKAGE), "play", "--wait", str(Path(given["bag"]).expanduser())]
-    return [detector, rviz, *([ExecuteProcess(cmd=command, output="screen")] if given["bag"] else [])]
+    player = ExecuteProcess(cmd=command, additional_env=profile, output="screen")
+    return [detector, rviz, *([player] if given["bag"] else [])]
+
+
+def end_unless_crashed(event: ProcessExited, context: LaunchContext) -> list[Action]:
+    """A node that was asked to stop (0), or whose settings are wrong (1), would gain nothing by a respawn."""
+    return [Shutdown()] if event.returncode in (0, 1) and not context.is_shutdown else []

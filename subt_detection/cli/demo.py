@@ -18,5 +18,5 @@ def run(args: Namespace) -> None:
 
     pipeline = Pipeline(Settings(), load_detectors(Settings()))
     results = list(detect([DEMO_BAG], args.out, pipeline, "lidar", {}))
-    draw_run(args.out / "finds.png", results, pipeline.finds.confirmed())
+    draw_run(args.out / "finds.png", results, pipeline.mission.finds.confirmed())
     print(f"Drew them in {args.out / 'finds.png'}")

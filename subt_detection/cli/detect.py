@@ -3,14 +3,14 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from subt_detection.cli.options import add_settings, chosen_settings
+from subt_detection.cli.options import add_settings, run_settings
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "inputs", nargs="+", type=Path, metavar="INPUT", help=".npy, .pcd, .ply or .bin files, or a bag"
+        "inputs", nargs="+", type=Path, metavar="INPUT", help=".npy, .pcd, .ply, .bin, .txt or .csv files, or a bag"
     )
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for detections.jsonl and finds.json")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for report.html and the other results")
     parser.add_argument("--min-score", type=float, metavar="S", help="in place of the model's own thresholds")
     parser.add_argument("--lidar-topic", action="append", default=[], metavar="T", help="default: found in the bag")
     parser.add_argument("--rgbd-topic", action="append", default=[], metavar="T", help="default: found in the bag")
@@ -21,7 +21,7 @@ def run(args: Namespace) -> None:
     from subt_detection.cli.batch import detect
     from subt_detection.pipeline.pipeline import Pipeline, load_detectors
 
-    settings = chosen_settings(args, min_score=args.min_score)
+    settings = run_settings(args, min_score=args.min_score)
     pipeline = Pipeline(settings, load_detectors(settings))
     for _ in detect(args.inputs, args.out, pipeline, args.sensor, {"lidar": args.lidar_topic, "rgbd": args.rgbd_topic}):
         pass

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from subt_detection.cli.options import add_settings, chosen_settings
+from subt_detection.cli.options import add_settings, run_settings
 from subt_detection.errors import InputError
 
 
@@ -33,14 +33,14 @@ def run(args: Namespace) -> None:
         raise InputError(f"--every must be 0 or more, not {args.every}")
     if not all(map(class_name, args.classes)):
         raise InputError(f"a class needs a name of letters or digits, not {args.classes}")
-    settings = chosen_settings(args)
+    settings = run_settings(args)
     pipeline = Pipeline(settings, load_detectors(settings, [args.sensor]))
     classes = dict.fromkeys([*pipeline.detectors[args.sensor].model.manifest.classes, *map(class_name, args.classes)])
     topics = {sensor: args.topic if sensor == args.sensor else ["none"] for sensor in SENSORS}
     with new_folder(args.out) as draft:
         results = bag_results(args.bag, pipeline, args.sensor, topics)
         labels = extract(results, pipeline, draft, [] if args.negatives else list(classes), args.every)
-    print(summarise(pipeline.finds_frame, pipeline.finds.ranked()))
+    print(summarise(pipeline.mission.frame_id, pipeline.mission.finds.ranked()))
     if args.negatives:
         print(f"Wrote {len(labels)} windows to {args.out}, in which any such find is taught as a false alarm")
     else:

@@ -5,10 +5,10 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 
-from subt_detection.cli import demo, detect, evaluate, export, extract, inspect, play, simulate, study, train
+from subt_detection.cli import demo, detect, evaluate, export, extract, inspect, play, report, simulate, study, train
 from subt_detection.errors import InputError
 
-_COMMANDS = (demo, detect, inspect, play, simulate, extract, train, evaluate, export, study)
+_COMMANDS = (demo, detect, inspect, report, play, simulate, extract, train, evaluate, export, study)
 _TRAINING_MODULES = {"torch", "open3d", "anny", "bayes_opt", "safetensors", "onnx", "sklearn", "tensorboard"}
 
 

@@ -49,3 +49,8 @@ def chosen_settings(args: Namespace, min_score: float | None = None) -> Settings
     """Options win over the file, and the file over the defaults."""
     overrides = Namespace(**{f"{args.sensor}_model": args.model}, min_score=min_score)
     return updated(read_settings(args.config) if args.config else Settings(), given(overrides, *vars(overrides)))
+
+
+def run_settings(args: Namespace, min_score: float | None = None) -> Settings:
+    """For a bag, which has time for KISS-ICP where it has no poses."""
+    return updated(chosen_settings(args, min_score), {"lidar_odometry": True})

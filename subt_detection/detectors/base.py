@@ -19,8 +19,12 @@ class Outcome:
 
 class Detector(ABC):
     def __init__(self, model: Model, min_score: float | None = None) -> None:
-        """`min_score` takes the place of the model's own threshold for every class."""
-        self.model, manifest = model, model.manifest
+        self.model = model
+        self.set_min_score(min_score)
+
+    def set_min_score(self, min_score: float | None) -> None:
+        """It takes the place of the model's own threshold for every class."""
+        manifest = self.model.manifest
         self.thresholds = manifest.thresholds if min_score is None else dict.fromkeys(manifest.classes, min_score)
 
     @abstractmethod

@@ -5,10 +5,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import onnxruntime
 
-from subt_detection.errors import InputError
+from subt_detection.errors import InputError, blaming
 from subt_detection.geometry.arrays import Array
+from subt_detection.limits import MODEL_BYTES, check_limit
 from subt_detection.paths import MODELS
 
 METADATA_KEY = "subt_detection"
@@ -44,7 +46,11 @@ class Model:
 
     def run(self, arrays: dict[str, Array], outputs: list[str]) -> list[Array]:
         """The graph takes those of the arrays that it needs."""
-        return self.session.run(outputs, {name: arrays[name] for name in self.inputs})
+        with blaming("the model failed"):
+            answers = self.session.run(outputs, {name: arrays[name] for name in self.inputs})
+        if not all(np.isfinite(answer).all() for answer in answers):  # No score would pass, and nothing be found.
+            raise InputError("the model failed: it gave numbers that are not finite")
+        return answers
 
 
 def load_model(name: str, device: str, threads: int) -> Model:
@@ -53,6 +59,7 @@ def load_model(name: str, device: str, threads: int) -> Model:
     path = shipped.get(name, Path(name).expanduser())
     if not path.is_file():
         raise InputError(f"the model '{name}' is neither a file nor a shipped one ({', '.join(shipped)})")
+    check_limit(path.stat().st_size, MODEL_BYTES, str(path), "bytes")
     session = _session(path, device, threads)
     fields = json.loads(session.get_modelmeta().custom_metadata_map.get(METADATA_KEY, "{}"))
     if "format" not in fields:
@@ -72,7 +79,5 @@ def _session(path: Path, device: str, threads: int) -> onnxruntime.InferenceSess
     options.add_session_config_entry("session.force_spinning_stop", "1")
     options.enable_mem_pattern = False  # It plans memory anew for each input size, and no two windows have the same.
     use_cuda = device != "cpu" and _CUDA in onnxruntime.get_available_providers()
-    try:
+    with blaming(f"{path} cannot be loaded as an ONNX model"):
         return onnxruntime.InferenceSession(str(path), options, providers=[_CUDA, _CPU] if use_cuda else [_CPU])
-    except Exception as error:  # ONNX Runtime's errors share no base class.
-        raise InputError(f"{path} cannot be loaded as an ONNX model: {error}") from error

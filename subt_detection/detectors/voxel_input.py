@@ -8,6 +8,7 @@ import numpy as np
 from subt_detection.detectors.sightlines import sightlines
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.voxels import Pyramid, pyramid, voxelise
+from subt_detection.limits import WINDOW_VOXELS, check_limit
 
 FEATURE_COUNT = 8
 
@@ -32,6 +33,7 @@ def voxel_input(
     A window is one cloud. A training batch is many, laid out apart in order of x, which keeps the keys sorted.
     """
     keys, positions = zip(*(voxelise(cloud, voxel_m) for cloud in clouds), strict=True)
+    check_limit(max(map(len, keys)), WINDOW_VOXELS, "the window", "voxels")
     features = [_features(means, sensor, voxel_m) for means, sensor in zip(positions, sensors, strict=True)]
     tables = pyramid(np.concatenate(keys), levels, finest_neighbours=finest_neighbours)
     return VoxelInput(np.concatenate(positions), np.concatenate(features), tables)

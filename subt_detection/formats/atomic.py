@@ -1,5 +1,6 @@
 """Writing a file so that a crash leaves the old one or the new one, never a part."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,8 @@ def replacing(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".draft.{path.name}")
     try:
         yield draft
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())  # Or a power loss could leave the new name on an empty file.
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -1,22 +1,26 @@
 """ROS 1 and ROS 2 bags, read without ROS. Every message comes out as ROS 2 would serialise it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
-from heapq import merge
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from rosbags import rosbag1, rosbag2
+import zstandard
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
-from subt_detection.errors import InputError
+from subt_detection.errors import InputError, blaming
 from subt_detection.formats.messages import TF_TYPE
-from subt_detection.formats.ros1_mcap import Ros1McapReader, is_ros1_mcap
+from subt_detection.formats.schema import read_yaml
+from subt_detection.formats.storage.base import Storage, Stored, in_time_order
+from subt_detection.formats.storage.mcap_file import McapFile
+from subt_detection.formats.storage.ros1_file import Ros1File
+from subt_detection.formats.storage.sqlite_file import SqliteFile
 
-_SUFFIXES = (".bag", ".mcap", ".db3")
+_STORAGES: dict[str, Callable[[Path], Storage]] = {".bag": Ros1File, ".mcap": McapFile, ".db3": SqliteFile}
 _REPAIR = "If its recording was cut short, try 'mcap recover', 'ros2 bag reindex' or 'rosbag reindex'."
 
 
@@ -26,7 +30,7 @@ def typestore() -> Typestore:
 
 
 def is_bag(path: Path) -> bool:
-    return path.suffix in _SUFFIXES or (path.is_dir() and bool(_storage(path)))
+    return bool(_stored_files(path)) if path.is_dir() else _suffix(path) in _STORAGES
 
 
 @dataclass(frozen=True)
@@ -38,34 +42,48 @@ class Record:
     from_ros1: bool
 
     def serialised(self) -> bytes:
-        with _blaming(f"a message on {self.topic} is no {self.type_name} of ROS 2"):
-            return bytes(typestore().ros1_to_cdr(self.raw, self.type_name) if self.from_ros1 else self.raw)
+        with blaming(f"a message on {self.topic} is no {self.type_name} of ROS 2"):
+            if self.from_ros1:
+                return bytes(typestore().ros1_to_cdr(self.raw, self.type_name))
+            if self.raw.startswith(zstandard.FRAME_HEADER):  # rosbag2's compression by message; CDR starts with 0
+                return zstandard.ZstdDecompressor().decompressobj().decompress(self.raw)
+            return self.raw
 
     def message(self) -> Any:
         serialised = self.serialised()
-        with _blaming(f"a message on {self.topic} is damaged"):
+        with blaming(f"a message on {self.topic} is damaged"):
             return typestore().deserialize_cdr(serialised, self.type_name)
 
 
 class Bag:
-    def __init__(self, path: Path, readers: list[Any]) -> None:
-        self.path, self._readers = path, readers
-        self.topics = {
-            _absolute(connection.topic): connection.msgtype.replace("tf/msg/tfMessage", TF_TYPE)
-            for reader in readers
-            for connection in reader.connections
-        }
+    def __init__(self, path: Path, parts: dict[Path, Storage], faults: list[str]) -> None:
+        self.path, self._parts = path, parts
+        self._faults = faults + [f"{file} is cut short" for file, part in parts.items() if part.cut_short]
+        self.topics = {_absolute(name): _type(kind) for part in parts.values() for name, kind in part.topics.items()}
+        filled = [part for part in parts.values() if part.end_ns]
+        self.start_ns = min((part.start_ns for part in filled), default=0)
+        self.duration_s = max(((part.end_ns - self.start_ns) / 1e9 for part in filled), default=0)
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
-        """In the order of recording."""
-        with _blaming(f"{self.path} cannot be read to its end", _REPAIR):
-            yield from merge(*(self._read(reader, topics) for reader in self._readers), key=lambda one: one.time_ns)
+        """All that can be read, in the order of recording. Then, if the bag is damaged, InputError."""
+        ros1 = any(part.ros1 for part in self._parts.values())
+        parts = [(part.start_ns, self._read(file, part, topics)) for file, part in self._parts.items()]
+        for time_ns, topic, raw in in_time_order(parts):
+            yield Record(topic, self.topics[topic], time_ns, raw, ros1)
+        self.check_whole()
 
-    def _read(self, reader: Any, topics: Collection[str]) -> Iterator[Record]:
-        if connections := [one for one in reader.connections if _absolute(one.topic) in topics]:
-            for connection, time_ns, raw in reader.messages(connections):
-                topic = _absolute(connection.topic)
-                yield Record(topic, self.topics[topic], time_ns, raw, not isinstance(reader, rosbag2.Reader))
+    def check_whole(self) -> None:
+        if self._faults:
+            raise InputError(f"{'; '.join(dict.fromkeys(self._faults))}. {_REPAIR}")
+
+    def _read(self, file: Path, part: Storage, topics: Collection[str]) -> Iterator[Stored]:
+        if names := {name for name in part.topics if _absolute(name) in topics}:
+            try:
+                with blaming(f"{file} cannot be read to its end"):
+                    yield from ((time_ns, _absolute(name), raw) for time_ns, name, raw in part.messages(names))
+            except InputError as error:
+                if not part.cut_short:
+                    self._faults.append(str(error))
 
 
 @contextmanager
@@ -74,35 +92,54 @@ def open_bag(path: Path) -> Iterator[Bag]:
     if not path.exists():
         raise InputError(f"{path} does not exist")
     if not is_bag(path):
-        raise InputError(f"{path} is no bag: expected a {', '.join(_SUFFIXES)} file or a ROS 2 bag's folder")
+        raise InputError(f"{path} is no bag: expected a {', '.join(_STORAGES)} file or a ROS 2 bag's folder")
+    parts, faults = {}, []
     with ExitStack() as stack:
-        with _blaming(f"{path} cannot be opened", _REPAIR):
-            readers = [_reader(part, stack) for part in (_storage(path) if path.is_dir() else [path])]
-        yield Bag(path, readers)
+        for file in _listed_files(path) if path.is_dir() else [path]:
+            try:
+                with blaming(f"{file} cannot be opened"):
+                    parts[file] = _STORAGES[_suffix(file)](_decompressed(file, stack))
+            except InputError as error:
+                faults.append(str(error))
+        bag = Bag(path, parts, faults)
+        if not bag.topics:
+            bag.check_whole()
+        yield bag
 
 
-def _reader(path: Path, stack: ExitStack) -> Any:
-    if path.is_file() and path.suffix == ".bag":
-        return stack.enter_context(rosbag1.Reader(path))
-    if path.is_file() and path.suffix == ".mcap" and is_ros1_mcap(path):
-        return Ros1McapReader(path)
-    return stack.enter_context(rosbag2.Reader(path))
+def _suffix(path: Path) -> str:
+    """ROS 2 adds `.zstd` to a file that it compressed, and ROS 1 `.active` to one that it did not finish."""
+    return Path(path.name.lower().removesuffix(".zstd").removesuffix(".active")).suffix
 
 
-def _storage(folder: Path) -> list[Path]:
-    if (folder / "metadata.yaml").exists():
-        return [folder]
-    return sorted(path for path in folder.iterdir() if path.suffix in (".mcap", ".db3"))
+def _stored_files(folder: Path) -> list[Path]:
+    files = sorted(path for path in folder.glob("[!.]*") if _suffix(path) in (".mcap", ".db3"))
+    # `ros2 bag play` leaves what it decompressed beside the original.
+    return [file for file in files if file.with_name(f"{file.name}.zstd") not in files]
+
+
+def _listed_files(folder: Path) -> list[Path]:
+    """The metadata only tells which files belong. A power loss leaves it absent, empty or in part."""
+    try:
+        listed = read_yaml(folder / "metadata.yaml")["rosbag2_bagfile_information"]["relative_file_paths"]
+        return [folder / Path(name).name for name in listed] or _stored_files(folder)
+    except (InputError, FileNotFoundError, KeyError, TypeError):
+        return _stored_files(folder)
+
+
+def _decompressed(file: Path, stack: ExitStack) -> Path:
+    if file.suffix != ".zstd":
+        return file
+    plain = Path(stack.enter_context(TemporaryDirectory()), file.stem)
+    with file.open("rb") as source, plain.open("wb") as target:
+        zstandard.ZstdDecompressor().copy_stream(source, target)
+    return plain
 
 
 def _absolute(topic: str) -> str:
     return "/" + topic.lstrip("/")
 
 
-@contextmanager
-def _blaming(problem: str, advice: str = "") -> Iterator[None]:
-    """Damaged bytes surface as any error of the storage, decompression or parsing libraries."""
-    try:
-        yield
-    except Exception as error:
-        raise InputError(f"{problem}: {str(error).rstrip('.') or type(error).__name__}. {advice}".strip()) from error
+def _type(name: str) -> str:
+    """As ROS 2 spells it."""
+    return TF_TYPE if name == "tf/tfMessage" else name.replace("/", "/msg/") if name.count("/") == 1 else name

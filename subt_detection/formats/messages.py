@@ -1,11 +1,16 @@
-"""Topics, headers and transforms, from messages of rclpy or of rosbags: their fields have the same names."""
+"""Topics, headers and poses, from messages of rclpy or of rosbags: their fields have the same names."""
 
 from typing import Any
 
+import numpy as np
+
 from subt_detection.geometry.pose_buffer import Transform
+from subt_detection.geometry.poses import Trajectory, is_pose, pose_matrices
 
 CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
 TF_TYPE = "tf2_msgs/msg/TFMessage"
+ODOMETRY_TYPE = "nav_msgs/msg/Odometry"
+PATH_TYPE = "nav_msgs/msg/Path"
 
 
 def is_own_output(topic: str) -> bool:
@@ -23,16 +28,28 @@ def frame_name(text: str) -> str:
 
 
 def decode_transforms(message: Any, *, static: bool) -> list[Transform]:
-    transforms = []
-    for stamped in message.transforms:
-        shift, turn = stamped.transform.translation, stamped.transform.rotation
-        transforms.append(
-            Transform(
-                parent=frame_name(stamped.header.frame_id),
-                child=frame_name(stamped.child_frame_id),
-                stamp_s=None if static else stamp_ns(stamped.header) / 1e9,
-                translation=(shift.x, shift.y, shift.z),
-                rotation=(turn.x, turn.y, turn.z, turn.w),
-            )
-        )
-    return transforms
+    return [
+        _transform(one, one.transform.translation, one.transform.rotation, static=static) for one in message.transforms
+    ]
+
+
+def decode_odometry(message: Any) -> Transform:
+    return _transform(message, message.pose.pose.position, message.pose.pose.orientation, static=False)
+
+
+def decode_path(message: Any) -> Trajectory:
+    """Less the poses that are broken; of several with one stamp, the first."""
+    stamps_s = np.array([stamp_ns(one.header) / 1e9 for one in message.poses])
+    rows = np.array([_row(one.pose.position, one.pose.orientation) for one in message.poses]).reshape(-1, 7)
+    sound = is_pose(rows)
+    stamps_s, order = np.unique(stamps_s[sound], return_index=True)
+    return Trajectory(frame_name(message.header.frame_id), stamps_s, pose_matrices(rows[sound][order]))
+
+
+def _transform(stamped: Any, shift: Any, turn: Any, *, static: bool) -> Transform:
+    frames, row = (frame_name(stamped.header.frame_id), frame_name(stamped.child_frame_id)), _row(shift, turn)
+    return Transform(*frames, None if static else stamp_ns(stamped.header) / 1e9, row[:3], row[3:])
+
+
+def _row(shift: Any, turn: Any) -> tuple[float, float, float, float, float, float, float]:
+    return shift.x, shift.y, shift.z, turn.x, turn.y, turn.z, turn.w

@@ -9,6 +9,7 @@ from subt_detection.errors import InputError
 from subt_detection.formats.messages import frame_name, stamp_ns
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.points import is_return, thinned
+from subt_detection.limits import CLOUD_POINTS, check_limit
 
 DATATYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}
 _TIME_FIELDS = ("time", "t", "timestamp", "offset_time", "time_stamp")
@@ -29,6 +30,13 @@ class Sweep:
     def stamp_s(self) -> float:
         return self.stamp_ns / 1e9
 
+    @property
+    def span_s(self) -> tuple[float, float]:
+        """The times of its first and last point."""
+        if self.offsets_s is None or not len(self.offsets_s):
+            return self.stamp_s, self.stamp_s
+        return self.stamp_s + float(self.offsets_s.min()), self.stamp_s + float(self.offsets_s.max())
+
     def thinned(self, most: int) -> "Sweep":
         offsets_s = None if self.offsets_s is None else thinned(self.offsets_s, most)
         points = thinned(self.points, most)
@@ -40,6 +48,7 @@ def decode_cloud(message: Any) -> Sweep:
     stamp, frame_id = stamp_ns(message.header), frame_name(message.header.frame_id)
     if message.width * message.height == 0:
         return Sweep(np.empty((0, 3), np.float32), None, stamp, frame_id)
+    check_limit(message.width * message.height, CLOUD_POINTS, "the cloud", "points")
     fields = {field.name: field for field in message.fields}
     if not fields.keys() >= set("xyz"):
         raise InputError(f"the cloud lacks x, y or z; its fields are {', '.join(fields) or 'none'}")
@@ -47,9 +56,14 @@ def decode_cloud(message: Any) -> Sweep:
     axes = [_column(message, fields[axis], row_step) for axis in "xyz"]
     points = np.stack(axes, axis=-1).reshape(-1, 3).astype(np.result_type(*axes, np.float32), copy=False)
     valid = is_return(points)
-    timing = next((fields[name] for name in _TIME_FIELDS if name in fields), None)
+    timing = time_field(message)
     offsets_s = _offsets_s(_column(message, timing, row_step).ravel()[valid], stamp) if timing and valid.any() else None
     return Sweep(np.compress(valid, points, axis=0), offsets_s, stamp, frame_id)
+
+
+def time_field(message: Any) -> Any:
+    """The field of the points' times, or None."""
+    return next((field for name in _TIME_FIELDS for field in message.fields if field.name == name), None)
 
 
 def _row_step(message: Any) -> int:

@@ -16,9 +16,12 @@ Record = TypeVar("Record")
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
-def option(default: Any, doc: str, *, low: float = -math.inf, high: float = math.inf, choices: Any = ()) -> Any:
-    """A field with its description and limits. The limits of a list hold for each item."""
-    return field(default=default, metadata={"doc": doc, "low": low, "high": high, "choices": tuple(choices)})
+def option(
+    default: Any, doc: str, *, low: float = -math.inf, high: float = math.inf, choices: Any = (), live: bool = False
+) -> Any:
+    """A field with its description and limits, which hold for each item of a list. If `live`, a run may change it."""
+    metadata = {"doc": doc, "low": low, "high": high, "choices": tuple(choices), "live": live}
+    return field(default=default, metadata=metadata)
 
 
 def updated(record: Record, values: Any) -> Record:

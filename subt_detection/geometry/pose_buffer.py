@@ -1,16 +1,19 @@
-"""The tree of frames over time, as TF describes it. A pose is a 4 x 4 matrix from a child frame to its parent."""
+"""The tree of frames over time, as TF describes it."""
 
+import math
 from bisect import bisect_left
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.spatial.transform import Rotation, Slerp
 
 from subt_detection.geometry.arrays import Array
+from subt_detection.geometry.poses import interpolated, is_pose, pose_row
 
 _HISTORY_S = 20.0
 _REWIND_S = 1.0  # A transform this much older than its link's newest means that time has started again.
 _ROUNDING_S = 1e-3
+_OTHER_CLOCK_S = 60.0
+_RIVAL_S = 5.0  # A parent that has been silent for longer was replaced, and is no second one.
 
 
 class PoseError(Exception):
@@ -29,6 +32,11 @@ class Transform:
     translation: tuple[float, float, float]
     rotation: tuple[float, float, float, float]  # x, y, z, w
 
+    @classmethod
+    def of(cls, parent: str, child: str, stamp_s: float | None, pose: Array) -> "Transform":
+        x, y, z, *rotation = pose_row(pose).tolist()
+        return cls(parent, child, stamp_s, (x, y, z), tuple(rotation))
+
 
 @dataclass
 class _Link:
@@ -45,41 +53,26 @@ class _Link:
         del self.stamps_s[:expired], self.rows[:expired]
 
     def poses(self, times_s: Array) -> Array:
-        """Interpolated; held at the ends."""
         first = max(bisect_left(self.stamps_s, times_s.min()) - 1, 0)
         end = bisect_left(self.stamps_s, times_s.max()) + 1
-        stamps_s, rows = self.stamps_s[first:end], np.array(self.rows[first:end])
-        rotations = Rotation.from_quat(rows[:, 3:])
-        if len(rows) > 1:
-            rotations = Slerp(stamps_s, rotations)(times_s.clip(stamps_s[0], stamps_s[-1]))
-        poses = np.tile(np.eye(4), (len(times_s), 1, 1))
-        poses[:, :3, :3] = rotations.as_matrix()
-        poses[:, :3, 3] = np.column_stack([np.interp(times_s, stamps_s, column) for column in rows.T[:3]])
-        return poses
+        return interpolated(np.array(self.stamps_s[first:end]), np.array(self.rows[first:end]), times_s)
 
 
 class PoseBuffer:
     def __init__(self) -> None:
-        self._links: dict[str, _Link] = {}  # by child
+        self._links: dict[str, dict[str, _Link]] = {}  # by child, then by parent: a sound tree has one
 
     def add(self, transform: Transform) -> None:
         """A transform that is not finite or has no rotation is ignored; so is one that closes a loop."""
-        row, stamp_s = (*transform.translation, *transform.rotation), transform.stamp_s
-        if (
-            not np.isfinite(row).all()
-            or not any(transform.rotation)
-            or transform.child in self._ancestry(transform.parent)
-        ):
+        parent, child, stamp_s = transform.parent, transform.child, transform.stamp_s
+        row = (*transform.translation, *transform.rotation)
+        link = self._links.get(child, {}).get(parent)
+        if not is_pose(np.array(row)) or (link is None and self._is_below(parent, child)):
             return
-        link = self._links.get(transform.child)
-        if (
-            link is None
-            or stamp_s is None
-            or link.static
-            or link.parent != transform.parent
-            or stamp_s < link.stamps_s[-1] - _REWIND_S
-        ):
-            link = self._links[transform.child] = _Link(transform.parent, static=stamp_s is None)
+        if link is None or stamp_s is None or link.static or stamp_s < link.stamps_s[-1] - _REWIND_S:
+            links = self._links.setdefault(child, {})
+            links.pop(parent, None)
+            link = links[parent] = _Link(parent, static=stamp_s is None)
         link.insert(stamp_s or 0.0, row)
 
     def lookup(self, target: str, source: str, times_s: Array, *, hold: bool = False) -> Array:
@@ -87,31 +80,76 @@ class PoseBuffer:
 
         A time that a link's transforms do not span is an error, unless `hold` allows the nearest one.
         """
-        ups, downs = self._ancestry(source), self._ancestry(target)
+        ups, downs = self.ancestry(source), self.ancestry(target)
         shared = next((frame for frame in ups if frame in downs), None)
         if shared is None:
-            reach = f" (its tree ends at '{ups[-1]}')" if len(ups) > 1 else ""
-            raise NoLinkError(f"TF does not link '{source}' to '{target}'{reach}")
+            raise NoLinkError(f"TF does not link '{source}' to '{target}'{self._missing(ups, target)}")
         up, down = (self._chained(frames[: frames.index(shared)], times_s, hold) for frames in (ups, downs))
         return np.asarray(np.linalg.inv(down) @ up)
 
+    def links(self, first: str, second: str) -> bool:
+        return self.ancestry(first)[-1] == self.ancestry(second)[-1]
+
+    def ancestry(self, frame: str) -> list[str]:
+        """The frame, its parent, and so on."""
+        frames = [frame]
+        while frames[-1] in self._links:
+            frames.append(self._link(frames[-1]).parent)
+        return frames
+
+    def children(self) -> list[str]:
+        return list(self._links)
+
     def carries_motion(self, frame: str) -> bool:
         """Whether a frame below this one moves against it, as the robot does in a world frame."""
-        return any(not link.static and frame in self._ancestry(link.parent) for link in self._links.values())
+        return any(not link.static and frame in self.ancestry(link.parent) for link in map(self._link, self._links))
 
-    def _ancestry(self, frame: str) -> list[str]:
-        frames = [frame]
-        while link := self._links.get(frames[-1]):
-            frames.append(link.parent)
-        return frames
+    def second_parent(self, frame: str, stamp_s: float) -> str:
+        """For the user: which frame at or above this one has two parents at that time. Empty if none has."""
+        for child in self.ancestry(frame)[:-1]:
+            links = self._links[child].values()
+            alive = [f"'{one.parent}'" for one in links if one.static or abs(one.stamps_s[-1] - stamp_s) < _RIVAL_S]
+            if len(alive) > 1:
+                used = self._link(child).parent
+                return f"TF gives '{child}' two parents, {' and '.join(sorted(alive))}; '{used}' is used"
+        return ""
+
+    def _link(self, child: str) -> _Link:
+        """Of several: a mount on something that has a parent itself; else the moving one heard of last."""
+
+        def rank(link: _Link) -> float:
+            return link.stamps_s[-1] if not link.static else math.inf if link.parent in self._links else -math.inf
+
+        return max(reversed(self._links[child].values()), key=rank)
+
+    def _is_below(self, frame: str, other: str) -> bool:
+        return frame == other or any(self._is_below(parent, other) for parent in self._links.get(frame, ()))
+
+    def _missing(self, ups: list[str], target: str) -> str:
+        below = [f"'{child}'" for child in self._links if self._link(child).parent == target]
+        if below:
+            return f" (static_transforms can supply the link from {' or '.join(below)} to '{ups[-1]}')"
+        return f" (its tree ends at '{ups[-1]}')" if len(ups) > 1 else ""
 
     def _chained(self, children: list[str], times_s: Array, hold: bool) -> Array:
         poses = np.tile(np.eye(4), (len(times_s), 1, 1))
         for child in children:
-            link = self._links[child]
+            link = self._link(child)
             early_s, late_s = link.stamps_s[0] - times_s.min(), times_s.max() - link.stamps_s[-1]
             if max(early_s, late_s) > _ROUNDING_S and not (link.static or hold):
-                gap = f"ends {late_s:.3f} s before" if late_s > early_s else f"starts {early_s:.3f} s after"
-                raise PoseError(f"TF from '{link.parent}' to '{child}' {gap} the cloud")
+                raise PoseError(f"TF from '{link.parent}' to '{child}' {_gap(early_s, late_s)}")
             poses = link.poses(times_s) @ poses
         return poses
+
+
+def _gap(early_s: float, late_s: float) -> str:
+    gap_s, form = (late_s, "ends {} before the cloud") if late_s > early_s else (early_s, "starts {} after the cloud")
+    doubt = "the sensor's clock is wrong" + (", or TF has stopped" if late_s > early_s else "")
+    return form.format(duration_text(gap_s)) + (f": {doubt}" if gap_s > _OTHER_CLOCK_S else "")
+
+
+def duration_text(seconds: float) -> str:
+    for unit, unit_s in (("years", 31_557_600), ("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * unit_s:
+            return f"{seconds / unit_s:.0f} {unit}"
+    return f"{seconds:.3f} s"

@@ -1,129 +1,185 @@
 """Finds: each object once, however often it was detected."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from subt_detection.detectors.detection import CASUALTY, SURVIVOR, Detection, kind_of
+from subt_detection.detectors.detection import SURVIVOR, Detection, kind_of
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.boxes import blend, transformed
 from subt_detection.geometry.overlap import containment, iou
+from subt_detection.geometry.points import rotated
+from subt_detection.pipeline.views import Look, Span, View, consensus, with_view
 
-_KEPT_VIEWS = 8  # of each label
-_LYING_VIEWS = 3  # So many make a person a casualty, however many more a LiDAR has of a survivor.
 _SAME_IOU = 0.25
 _SAME_PERSON_SHARE = 0.5  # Of the smaller box: one sensor may see half of a person, and another the whole.
 _SAME_PLACE_M = 0.4  # Or a third of a long object's length: well under the metre between two people side by side.
-
-Span = tuple[float, float]  # the stamps of a window's first and last sweep
+_AS_WELL_SEEN = 0.8  # of a view's share in view
+_CLEAR_SHARE = 0.85
+_CONTRADICTIONS = 6, 20  # It takes as many as the find has sightings, within these.
+_NEAR_M = 31.0  # beyond any crop
+_MOST_CANDIDATES = 500  # Of those never confirmed, the weakest go: a run of any length must fit in memory.
 
 
 @dataclass(frozen=True)
 class Find(Detection):
-    """Its label, score and box are the consensus of its best views."""
+    """Its label, score and box are the consensus of its views."""
 
     id: int
     first_seen_s: float
     last_seen_s: float
-    confirmed: bool
-    sightings: int  # windows with no sweep in common
-    counted: tuple[Span, ...]  # the windows of its first sightings and of its latest
-    views: tuple[Detection, ...]
+    views: tuple[View, ...]
+    counted: Span  # from its first sighting to its last: a looped bag adds none by showing them again
+    sightings: int = 1  # windows with no sweep in common
+    confirmed: bool = False
+    demoted: bool = False  # It was confirmed, and then clear views did not show it.
+    contradictions: int = 0  # such views since its last sighting; if it is demoted, the sightings that it owes
+    contradicted_s: float = 0.0
+    points: Array = field(default_factory=lambda: np.empty((0, 3), np.float32))  # round it, from its centre
+
+    @property
+    def reported(self) -> bool:
+        return self.confirmed or self.demoted
 
 
 class Finds:
-    def __init__(self, confirm_sightings: int, confirm_score: float) -> None:
-        self._confirm_sightings, self._confirm_score = confirm_sightings, confirm_score
-        self._finds: dict[int, Find] = {}
-        self._next_id = 1
+    def __init__(
+        self, confirm_sightings: int, confirm_score: float, known: Iterable[Find] = (), next_id: int = 1
+    ) -> None:
+        self.confirm_sightings, self.confirm_score, self.next_id = confirm_sightings, confirm_score, next_id
+        self._finds = {find.id: find for find in known}
 
     def ranked(self) -> list[Find]:
-        """Best first: the confirmed before the others."""
-        return sorted(self._finds.values(), key=lambda find: (not find.confirmed, -find.score, find.id))
+        """Best first: the confirmed, the demoted, then the others."""
+        return sorted(self._finds.values(), key=lambda one: (not one.confirmed, not one.demoted, -one.score, one.id))
 
     def confirmed(self) -> list[Find]:
         return [find for find in self.ranked() if find.confirmed]
 
-    def observe(self, detections: Sequence[Detection], span: Span) -> None:
+    def observe(self, detections: Sequence[Detection], look: Look) -> None:
         """Take in one window's detections. Each is another object, so no two join the same find."""
         seen: list[int] = []
         for detection in detections:
-            known = self._match(detection, seen)
-            if known is None:
-                known = Find(detection.label, 0, detection.box, self._next_id, span[1], span[1], False, 0, (), ())
-                self._next_id += 1
-            self._finds[known.id] = self._with(known, [detection], [span], span[1])
+            view, stamp_s = View.of(detection, look), look.span[1]
+            if known := _match(detection, self._others(seen)):
+                known = _sighted(known, look.span, 1, stamp_s)
+            else:
+                known = Find(detection.label, 0, detection.box, self.next_id, stamp_s, stamp_s, (), look.span)
+                self.next_id += 1
+            known = self._judged(known, with_view(known.views, view))
+            if len(points := look.points_round(known.box)) >= len(known.points):
+                known = replace(known, points=points)
+            self._finds[known.id] = known
             seen.append(known.id)
-        for number in seen:
-            self._absorb_double(self._finds[number], seen)
+        for find in self._others(seen):
+            if math.dist(find.box[:3], look.eye) < _NEAR_M and (share := look.share_in_view(find.box)):
+                self._finds[find.id] = self._missed(find, look, share)
+        for find in [self._finds[number] for number in seen]:
+            # A poor first view can start a second find of one object. Two that were both reported stay two.
+            if (double := _match(find, self._others(seen))) and not (find.reported and double.reported):
+                self._merge(find, double)
+        candidates = [find for find in self._finds.values() if not find.reported and find.id not in seen]
+        for find in sorted(candidates, key=lambda one: -one.score * one.sightings)[_MOST_CANDIDATES:]:
+            del self._finds[find.id]
 
-    def move(self, pose: Array) -> None:
-        """Carry every find into another frame."""
+    def place(self, placements: Callable[[Array], Array]) -> None:
+        """Put each view where the placement (N, 4, 4) for its stamp (N,) says. Finds that then meet merge."""
+        before, shifted = dict(self._finds), []
+        fresh = iter(placements(np.array([view.stamp_s for find in before.values() for view in find.views])))
+        for find in before.values():
+            pairs = [(view, next(fresh)) for view in find.views]
+            if any(abs(placement - view.placement).max() > 1e-4 for view, placement in pairs):
+                turn = pairs[0][1][:3, :3] @ pairs[0][0].placement[:3, :3].T
+                views = tuple(view.placed(placement) for view, placement in pairs)
+                self._finds[find.id] = self._judged(replace(find, points=rotated(find.points, turn)), views)
+                shifted.append(find.id)
+        for number in shifted:
+            if (one := self._finds.get(number)) and (double := _match(one, self._others([number]))):
+                was_m = math.dist(before[number].box[:3], before[double.id].box[:3])
+                if math.dist(one.box[:3], double.box[:3]) < was_m - _SAME_PLACE_M / 2:
+                    self._merge(one, double)
+
+    def rebase(self, old_in_new: Array) -> None:
+        """The odometry has a new frame. The finds stay where they are."""
+        back = np.linalg.inv(old_in_new)
         for number, find in self._finds.items():
-            views = tuple(replace(view, box=transformed(view.box, pose)) for view in find.views)
-            self._finds[number] = replace(find, box=transformed(find.box, pose), views=views)
+            views = tuple(replace(view, placement=view.placement @ back) for view in find.views)
+            self._finds[number] = replace(find, views=views)
 
-    def _match(self, detection: Detection, taken: Sequence[int]) -> Find | None:
-        """The nearest find that has the same kind and place, or much the same box under any label."""
-        finds = [find for find in self._finds.values() if find.id not in taken]
-        if not finds:
-            return None
-        boxes = np.array([find.box for find in finds])
-        gaps_m = np.linalg.norm(boxes[:, :3] - detection.box[:3], axis=1)
-        alike = np.array([kind_of(find.label) == kind_of(detection.label) for find in finds])
-        near = gaps_m < np.maximum(_SAME_PLACE_M, boxes[:, 3:5].max(axis=1) / 3)
-        if kind_of(detection.label) == SURVIVOR:
-            near |= containment(boxes, detection.box[None])[:, 0] > _SAME_PERSON_SHARE
-        same = (alike & near) | (iou(boxes, detection.box[None])[:, 0] > _SAME_IOU)
-        return finds[int(np.argmin(np.where(same, gaps_m, np.inf)))] if same.any() else None
+    def _others(self, taken: Sequence[int]) -> list[Find]:
+        return [find for find in self._finds.values() if find.id not in taken]
 
-    def _absorb_double(self, find: Find, seen: Sequence[int]) -> None:
-        """A poor first view can start a second find of one object; as its box improves, the two meet.
-
-        Two confirmed finds stay two: both ids have been reported.
-        """
-        if (double := self._match(find, seen)) and not (find.confirmed and double.confirmed):
-            kept, dropped = sorted((find, double), key=lambda one: (not one.confirmed, one.id))
-            del self._finds[dropped.id]
-            kept = replace(kept, first_seen_s=min(find.first_seen_s, double.first_seen_s))
-            self._finds[kept.id] = self._with(kept, dropped.views, dropped.counted, find.last_seen_s)
-
-    def _with(self, find: Find, new_views: Sequence[Detection], spans: Sequence[Span], seen_s: float) -> Find:
-        views = _best([*find.views, *new_views])
-        consensus = _consensus(views)
-        fresh = [span for span in spans if all(span[0] > end or span[1] < start for start, end in find.counted)]
-        sightings, counted = find.sightings + len(fresh), (*find.counted, *fresh)
-        # The first are kept so that a looped bag cannot confirm a find by showing it again.
-        counted = counted[: self._confirm_sightings] + counted[self._confirm_sightings :][-1:]
-        convincing = sightings >= self._confirm_sightings and consensus.score >= self._confirm_score
+    def _judged(self, find: Find, views: tuple[View, ...]) -> Find:
+        agreed, demoted = consensus(views), find.demoted and find.contradictions > 0
+        convincing = find.sightings >= self.confirm_sightings and agreed.score >= self.confirm_score
+        confirmed = find.confirmed or (not demoted and (find.demoted or convincing))
         return replace(
             find,
-            label=consensus.label,
-            score=consensus.score,
-            box=consensus.box,
-            last_seen_s=seen_s,
-            confirmed=find.confirmed or convincing,
-            sightings=sightings,
-            counted=counted,
-            views=tuple(views),
+            label=agreed.label,
+            score=agreed.score,
+            box=agreed.box,
+            views=views,
+            confirmed=confirmed,
+            demoted=demoted,
         )
 
+    def _missed(self, find: Find, look: Look, share: float) -> Find:
+        """Only a kind of sensor that has seen the find can speak against it, and only from as near as it did."""
+        own = [view for view in find.views if view.sensor == look.sensor]
+        if not own or look.span[1] <= find.counted[1]:
+            return find
+        again = [
+            one for one in own if one.is_from(look.sensor, look.eye) and share >= _AS_WELL_SEEN * one.share_in_view
+        ]
+        if again:
+            views = (replace(one, looks=one.looks + any(one is same for same in again)) for one in find.views)
+            find = self._judged(find, tuple(views))
+        as_near = math.dist(find.box[:3], look.eye) <= max(own, key=lambda view: view.score).range_m + 0.5
+        later = look.span[0] > max(find.counted[1], find.contradicted_s)
+        if not (find.confirmed and later and (again or as_near) and share >= _CLEAR_SHARE):
+            return find
+        if find.contradictions + 1 < np.clip(find.sightings, *_CONTRADICTIONS):
+            return replace(find, contradictions=find.contradictions + 1, contradicted_s=look.span[1])
+        return replace(find, confirmed=False, demoted=True, contradictions=self.confirm_sightings)
 
-def _best(views: Sequence[Detection]) -> list[Detection]:
-    """Best first. A camera has many more views than a LiDAR, and must not crowd the LiDAR's out, nor the reverse."""
-    kept: list[Detection] = []
-    for view in sorted(views, key=lambda view: -view.score):
-        if sum(other.label == view.label for other in kept) < _KEPT_VIEWS:
-            kept.append(view)
-    return kept
+    def _merge(self, first: Find, second: Find) -> None:
+        """Under the id that the operator has known the longest. The later of the two says whether it is still there."""
+        kept, dropped = sorted((first, second), key=lambda one: (not one.reported, one.id))
+        del self._finds[dropped.id]
+        views = kept.views
+        for view in dropped.views:
+            views = with_view(views, view)
+        kept = replace(kept, first_seen_s=min(first.first_seen_s, second.first_seen_s))
+        kept = _sighted(kept, dropped.counted, dropped.sightings, max(first.last_seen_s, second.last_seen_s))
+        if dropped.confirmed:
+            kept = replace(kept, confirmed=True, demoted=False, contradictions=0)
+        self._finds[kept.id] = self._judged(replace(kept, points=max(first.points, second.points, key=len)), views)
 
 
-def _consensus(views: Sequence[Detection]) -> Detection:
-    kind = Counter(kind_of(view.label) for view in views[:_KEPT_VIEWS]).most_common(1)[0][0]
-    agreeing = [view for view in views[:_KEPT_VIEWS] if kind_of(view.label) == kind]
-    lying = kind == SURVIVOR and sum(view.label == CASUALTY for view in views) >= min(_LYING_VIEWS, len(agreeing))
-    scores = np.array([view.score for view in agreeing])
-    box = blend(np.array([view.box for view in agreeing]), scores**2 + 1e-9)
-    return Detection(CASUALTY if lying else kind, float(scores.mean()), box)
+def _sighted(find: Find, span: Span, sightings: int, stamp_s: float) -> Find:
+    start_s, end_s = find.counted
+    if span[0] <= end_s and span[1] >= start_s:
+        owed = find.contradictions if find.demoted else 0
+        return replace(find, last_seen_s=stamp_s, sightings=max(find.sightings, sightings), contradictions=owed)
+    return replace(
+        find,
+        last_seen_s=stamp_s,
+        counted=(min(start_s, span[0]), max(end_s, span[1])),
+        sightings=find.sightings + sightings,
+        contradictions=max(find.contradictions - sightings, 0) if find.demoted else 0,
+    )
+
+
+def _match(detection: Detection, finds: Sequence[Find]) -> Find | None:
+    """The nearest find that has the same kind and place, or much the same box under any label."""
+    if not finds:
+        return None
+    boxes = np.array([find.box for find in finds])
+    gaps_m = np.linalg.norm(boxes[:, :3] - detection.box[:3], axis=1)
+    alike = np.array([kind_of(find.label) == kind_of(detection.label) for find in finds])
+    near = gaps_m < np.maximum(_SAME_PLACE_M, boxes[:, 3:5].max(axis=1) / 3)
+    if kind_of(detection.label) == SURVIVOR:
+        near |= containment(boxes, detection.box[None])[:, 0] > _SAME_PERSON_SHARE
+    same = (alike & near) | (iou(boxes, detection.box[None])[:, 0] > _SAME_IOU)
+    return finds[int(np.argmin(np.where(same, gaps_m, np.inf)))] if same.any() else None

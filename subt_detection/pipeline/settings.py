@@ -1,12 +1,18 @@
 """Every setting, once: these are the ROS parameters, the keys of a `--config` file and the table in the docs."""
 
+import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from scipy.spatial.transform import Rotation
+
 from subt_detection.errors import InputError
+from subt_detection.formats.messages import frame_name
 from subt_detection.formats.schema import option, read_yaml, updated
+from subt_detection.geometry.pose_buffer import Transform
 
 NODE_NAME = "subt_detection"
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
@@ -31,14 +37,16 @@ class SensorSettings:
 @dataclass(frozen=True)
 class Settings:
     lidar_topics: tuple[str, ...] = option(
-        ("/velodyne_points",), "LiDARs' PointCloud2 topics, each with a window of its own; `[none]` for none."
+        ("/velodyne_points",), "LiDARs' PointCloud2 topics, which merge into one window; `[none]` for none."
     )
     rgbd_topics: tuple[str, ...] = option(
         ("/camera/camera/depth/color/points",), "Depth cameras' PointCloud2 topics; `[none]` for none."
     )
     lidar_model: str = option("parta2", "A shipped model's name, or the path of an exported one.")
     rgbd_model: str = option("resqnet", "The same, for the cameras. Any model runs on either sensor.")
-    min_score: float = option(-1.0, "The least score reported; below 0, the model's own thresholds.", low=-1, high=1)
+    min_score: float = option(
+        -1.0, "The least score reported; below 0, the model's own thresholds.", low=-1, high=1, live=True
+    )
     device: str = option("auto", "`auto` takes CUDA where it works.", choices=("auto", "cpu", "cuda"))
     threads: int = option(2, "CPU threads for inference.", low=1, high=64)
 
@@ -47,25 +55,44 @@ class Settings:
     base_frame: str = option("base_link", "The frame of the body's corners.")
     sensor_frame: str = option("", "The LiDAR's own frame, for clouds that arrive in another.")
     rgbd_sensor_frame: str = option("", "The same, for the camera.")
-    tf_timeout_s: float = option(0.5, "How long a sweep waits for its pose.", low=0, high=10)
+    static_transforms: tuple[str, ...] = option(
+        ("none",), "Links that TF lacks or has wrong, each as `parent child x y z roll pitch yaw`."
+    )
+    odometry_topic: str = option("", "A `nav_msgs/Odometry` topic, for poses where TF has none.")
+    lidar_odometry: bool = option(False, "Whether KISS-ICP gives poses where neither has any.")
+    path_topic: str = option("", "SLAM's corrected `nav_msgs/Path`, which moves the finds after a loop closure.")
+    tf_timeout_s: float = option(0.5, "How long a sweep waits for its pose.", low=0, high=10, live=True)
 
     window_sweeps: int = option(5, "A LiDAR's sweeps that are joined into a window.", low=1, high=20)
     stride_sweeps: int = option(2, "Its sweeps from one detection to the next.", low=1, high=100)
-    min_range_m: float = option(0.4, "Nearer points are dropped.", low=0, high=10)
-    max_range_m: float = option(8.0, "A LiDAR's points farther than this, horizontally, are dropped.", low=1, high=30)
-    rgbd_max_range_m: float = option(5.5, "The same, for a camera.", low=1, high=30)
-    min_height_m: float = option(-2.5, "Points lower than this, from the sensor, are dropped.", low=-10, high=0)
-    max_height_m: float = option(2.0, "Points higher than this, from the sensor, are dropped.", low=0, high=10)
+    min_range_m: float = option(0.4, "Nearer points are dropped.", low=0, high=10, live=True)
+    max_range_m: float = option(
+        8.0, "A LiDAR's points farther than this, horizontally, are dropped.", low=1, high=30, live=True
+    )
+    rgbd_max_range_m: float = option(5.5, "The same, for a camera.", low=1, high=30, live=True)
+    min_height_m: float = option(
+        -2.5, "Points lower than this, from the sensor, are dropped.", low=-10, high=0, live=True
+    )
+    max_height_m: float = option(
+        2.0, "Points higher than this, from the sensor, are dropped.", low=0, high=10, live=True
+    )
     body_min_m: tuple[float, float, float] = option(
         (-0.5, -0.35, 0.0),
         "The rear, right, lower corner of the robot. Points in its body are dropped.",
         low=-9,
         high=9,
+        live=True,
     )
-    body_max_m: tuple[float, float, float] = option((0.5, 0.35, 1.0), "The opposite corner.", low=-9, high=9)
+    body_max_m: tuple[float, float, float] = option((0.5, 0.35, 1.0), "The opposite corner.", low=-9, high=9, live=True)
 
-    confirm_sightings: int = option(3, "Windows with no sweep in common that confirm a find.", low=1, high=100)
-    confirm_score: float = option(0.7, "The score that its best views must also reach, on average.", low=0, high=1)
+    confirm_sightings: int = option(
+        3, "Windows with no sweep in common that confirm a find.", low=1, high=100, live=True
+    )
+    confirm_score: float = option(
+        0.7, "The score that its best views must also reach, on average.", low=0, high=1, live=True
+    )
+    finds_dir: str = option("", "Where the node saves its finds; if empty, in `subt_detection` in ROS's home folder.")
+    run_name: str = option("", "The node takes up the finds of the run of this name. The launch file gives a new one.")
 
     def __post_init__(self) -> None:
         spans = ("min_range_m", "max_range_m"), ("min_range_m", "rgbd_max_range_m"), ("min_height_m", "max_height_m")
@@ -78,6 +105,16 @@ class Settings:
             raise InputError("fixed_frame must name a frame")
         if both := set(self.of("lidar").topics) & set(self.of("rgbd").topics):
             raise InputError(f"{', '.join(both)} is in both lidar_topics and rgbd_topics; set the other to [none]")
+        if not re.fullmatch(r"(\w[\w.-]*)?", self.run_name):
+            raise InputError(f"run_name must be of letters, digits, '-', '_' and '.', not {self.run_name!r}")
+        self.supplied_transforms()
+
+    @property
+    def own_min_score(self) -> float | None:
+        return self.min_score if self.min_score >= 0 else None
+
+    def supplied_transforms(self) -> list[Transform]:
+        return [_transform(text) for text in self.static_transforms if text != "none"]
 
     def of(self, sensor: Sensor) -> SensorSettings:
         topics = [topic for topic in dict.fromkeys(getattr(self, f"{sensor}_topics")) if topic != "none"]
@@ -87,6 +124,20 @@ class Settings:
             )
         sweeps = self.window_sweeps, self.stride_sweeps
         return SensorSettings(topics, self.lidar_model, "sensor_frame", self.sensor_frame, self.max_range_m, *sweeps)
+
+
+def _transform(text: str) -> Transform:
+    try:
+        parent, child, *words = text.split()
+        x, y, z, *angles = numbers = [float(word) for word in words]
+        if len(angles) != 3 or not all(map(math.isfinite, numbers)) or frame_name(parent) == frame_name(child):
+            raise ValueError
+    except ValueError:
+        raise InputError(f"static_transforms needs 'parent child x y z roll pitch yaw', not {text!r}") from None
+    if max(map(abs, angles)) > 2 * math.pi + 0.01:
+        raise InputError(f"static_transforms takes angles in radians, and those of {text!r} seem to be degrees")
+    rotation = tuple(Rotation.from_euler("xyz", angles).as_quat())
+    return Transform(frame_name(parent), frame_name(child), None, (x, y, z), rotation)
 
 
 def settings_from(values: Mapping[str, Any]) -> Settings:

@@ -2,21 +2,23 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Literal
 
 from subt_detection.errors import InputError
 from subt_detection.formats.bags import Bag
-from subt_detection.formats.messages import CLOUD_TYPE, TF_TYPE, is_own_output
+from subt_detection.formats.messages import CLOUD_TYPE, ODOMETRY_TYPE, PATH_TYPE, TF_TYPE, is_own_output
+from subt_detection.pipeline.localiser import SENSOR_WORDS
 from subt_detection.pipeline.settings import SENSORS, Sensor, Settings
 
 SENSOR_NAMES = {"lidar": "LiDAR", "rgbd": "camera"}
 _MAP_WORDS = ("map", "fused")
-_CAMERA_WORDS = ("camera", "depth", "rgb", "zed", "realsense", "kinect", "stereo")
-_LIDAR_WORDS = ("lidar", "velodyne", "ouster", "livox", "hesai", "laser")
-_COPY_WORDS = ("registered", "deskew")
+_COPY_WORDS = ("registered", "deskew", "undistort", "filtered", "downsampled", "feature")
 _CONVERTERS = {
     "velodyne_msgs": "velodyne_pointcloud's transform node",
     "ouster_sensor_msgs": "ouster_ros's replay launch file",
+    "ouster_ros": "ouster_ros's replay launch file",
+    "livox_interfaces": "the Livox driver with xfer_format 0",
     "livox_ros_driver": "the Livox driver with xfer_format 0",
     "livox_ros_driver2": "the Livox driver with xfer_format 0",
 }
@@ -36,6 +38,7 @@ def sensor_topics(
     if not clouds:
         packages = [kind.partition("/")[0] for kind in bag.topics.values()]
         advice = "".join(f". Clouds come from {how}" for package, how in _CONVERTERS.items() if package in packages)
+        bag.check_whole()
         raise InputError(f"{bag.path} has no PointCloud2 topic, only {', '.join(bag.topics) or 'nothing'}{advice}")
     holds = f"{bag.path} has clouds on {', '.join(clouds)}"
     chosen: dict[str, Sensor] = {}
@@ -65,10 +68,23 @@ def sensor_topics(
     return chosen
 
 
-def tf_topics(bag: Bag) -> list[str]:
-    """Where a bag has the global topics, namespaced ones belong to another tree."""
-    found = [topic for topic, kind in bag.topics.items() if kind == TF_TYPE and topic.endswith(("/tf", "/tf_static"))]
-    return [topic for topic in found if topic in ("/tf", "/tf_static")] or found
+def pose_topics(bag: Bag, settings: Settings) -> list[str]:
+    """TF's, the odometry's and the corrected path's. Beside the global TF topics, namespaced ones are another tree."""
+
+    def of_type(kind: str) -> list[str]:
+        return [topic for topic, found in bag.topics.items() if found == kind]
+
+    def named(setting: str, kind: str) -> list[str]:
+        topic = "/" + getattr(settings, setting).lstrip("/")
+        if topic != "/" and topic not in of_type(kind):
+            _log.warning("%s has no %s on %s, which %s names", bag.path, kind, topic, setting)
+        return [topic] if topic in of_type(kind) else []
+
+    tf = [topic for topic in of_type(TF_TYPE) if topic.endswith(("/tf", "/tf_static"))]
+    odometry = named("odometry_topic", ODOMETRY_TYPE)
+    if not settings.odometry_topic:  # Of several, a filter's output is the best guess, and then the plainest name.
+        odometry = sorted(of_type(ODOMETRY_TYPE), key=lambda topic: ("filtered" not in topic, len(topic), topic))[:1]
+    return [*([one for one in tf if one in ("/tf", "/tf_static")] or tf), *odometry, *named("path_topic", PATH_TYPE)]
 
 
 def _looks_like(bag: Bag, topic: str) -> Literal["lidar", "rgbd", "either", "neither"]:
@@ -79,7 +95,9 @@ def _looks_like(bag: Bag, topic: str) -> Literal["lidar", "rgbd", "either", "nei
 
     if named(_MAP_WORDS):
         return "neither"
-    first = next(bag.records([topic]), None)
-    if (first and "optical" in first.message().header.frame_id) or (named(_CAMERA_WORDS) and not named(_LIDAR_WORDS)):
+    frame_id = ""
+    with suppress(InputError, StopIteration):  # Damage is reported when the topic is read.
+        frame_id = next(bag.records([topic])).message().header.frame_id
+    if "optical" in frame_id or (named(SENSOR_WORDS["rgbd"]) and not named(SENSOR_WORDS["lidar"])):
         return "rgbd"
-    return "neither" if named(_COPY_WORDS) else "lidar" if named(_LIDAR_WORDS) else "either"
+    return "neither" if named(_COPY_WORDS) else "lidar" if named(SENSOR_WORDS["lidar"]) else "either"

@@ -7,8 +7,10 @@ import numpy as np
 
 from subt_detection.detectors.base import Detector
 from subt_detection.formats.pointcloud2 import Sweep
+from subt_detection.geometry.overlap import iou
 from subt_detection.geometry.points import is_return
 from subt_detection.geometry.pose_buffer import Transform
+from subt_detection.geometry.visibility import points_round, share_in_view
 from subt_detection.pipeline.pipeline import Pipeline
 from subt_detection.pipeline.settings import Sensor, Settings
 
@@ -22,3 +24,7 @@ def warm_up(detectors: Mapping[Sensor, Detector]) -> None:
     for sensor in detectors:
         pipeline.add_sweep(sensor, sensor, Sweep(floor[is_return(floor)], frame_id=plain.base_frame), 0)
     list(pipeline.results(math.inf))
+    box = np.array([2.0, 0, -0.4, 1, 1, 1, 0])  # These run only once something is found.
+    points_round(floor, box)
+    share_in_view(floor, box)
+    iou(box[None], box[None])

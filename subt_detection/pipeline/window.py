@@ -1,101 +1,87 @@
-"""From sweeps to the points that a detector sees: de-skewed, joined, cropped, level, with the sensor at the origin."""
+"""The sweeps that a detector sees together, joined and cropped."""
 
 from collections import deque
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
-from subt_detection.formats.messages import frame_name
-from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.axes import to_body_axes
-from subt_detection.geometry.boxes import inside
-from subt_detection.geometry.points import deskewed, rotated, within_cylinder
-from subt_detection.geometry.pose_buffer import NoLinkError, PoseBuffer, PoseError
+from subt_detection.geometry.points import within_cylinder
+from subt_detection.geometry.poses import gap_between
+from subt_detection.pipeline.placing import MAX_STEP_M, PlacedSweep
 from subt_detection.pipeline.settings import Sensor, Settings
 
-_POSES_A_SWEEP = 11
 _MAX_PAUSE_S = 1.0
-_MAX_STEP_M = 1.0  # From one sweep to the next; more is a jump of the odometry, not motion.
-
-
-@dataclass(frozen=True)
-class PlacedSweep:
-    points: Array  # (N, 3), from `origin` along the axes of `frame_id`: float32 is enough even in UTM
-    origin: Array  # (3,): the sensor in `frame_id`, at the stamp
-    frame_id: str
-    stamp_s: float
-    posed: bool  # If not, `frame_id` is the sensor's own, and may move.
-    # Where up is unknown, what turned the points from `frame_id` to a camera's body axes.
-    camera_axes: Array | None = None
-
-
-def place(sweep: Sweep, poses: PoseBuffer, settings: Settings, sensor: Sensor) -> PlacedSweep:
-    """The sweep in the fixed frame, less the robot's body. Raises PoseError if TF cannot place it yet."""
-    fixed, stamp = frame_name(settings.fixed_frame), np.array([sweep.stamp_s])
-    own = settings.of(sensor)
-    eye = frame_name(own.frame) or sweep.frame_id
-    if eye in (fixed, frame_name(settings.map_frame)) and poses.carries_motion(eye):
-        raise PoseError(f"the cloud is already in '{eye}'; set {own.frame_setting} to the sensor's own frame")
-    if eye == fixed and sensor == "rgbd":
-        raise NoLinkError(f"fixed_frame is the camera's own, '{eye}', which does not tell which way is up")
-    times_s, knots = stamp, np.zeros(len(sweep.points))
-    if sweep.offsets_s is not None and (span_s := np.ptp(sweep.offsets_s)) > 0:
-        first_s = sweep.offsets_s.min()
-        times_s = sweep.stamp_s + first_s + np.linspace(0, span_s, _POSES_A_SWEEP)
-        knots = (sweep.offsets_s - first_s) * ((_POSES_A_SWEEP - 1) / span_s)
-    motion = poses.lookup(fixed, sweep.frame_id, times_s)
-    origin = poses.lookup(fixed, eye, stamp)[0, :3, 3]
-    motion[:, :3, 3] -= origin
-    points = deskewed(sweep.points, knots, motion)
-    wanted = _beyond(points, settings.min_range_m)
-    with suppress(NoLinkError):
-        # The body rides with the sensor, so one pose serves the whole sweep.
-        to_base = poses.lookup(frame_name(settings.base_frame), sweep.frame_id, stamp, hold=True)
-        low, high = np.array(settings.body_min_m), np.array(settings.body_max_m)
-        body = np.array([*(low + high) / 2, *(high - low), 0])
-        wanted &= ~inside(deskewed(sweep.points, 0 * knots, to_base), body, 0.0)
-    return PlacedSweep(np.compress(wanted, points, axis=0), origin, fixed, sweep.stamp_s, posed=True)
-
-
-def unplaced(sweep: Sweep, settings: Settings, sensor: Sensor) -> PlacedSweep:
-    """The sweep in its own frame. A LiDAR's is taken to be level."""
-    points = np.compress(_beyond(sweep.points, settings.min_range_m), sweep.points, axis=0).astype(np.float32)
-    if sensor == "lidar":
-        return PlacedSweep(points, np.zeros(3), sweep.frame_id, sweep.stamp_s, posed=False)
-    axes = to_body_axes(points)
-    return PlacedSweep(rotated(points, axes), np.zeros(3), sweep.frame_id, sweep.stamp_s, posed=False, camera_axes=axes)
-
-
-def _beyond(points: Array, range_m: float) -> Array:
-    return np.asarray(np.einsum("ij,ij->i", points, points) >= range_m**2)
+_IN_STEP_S = 0.5  # Another LiDAR whose last sweep is older has fallen silent.
+_SWEEP_S = 0.1
+# How far a pose may be from where the last two led: a base, and what the hardest acceleration adds.
+_SWERVE_M, _ACCELERATION_MPS2 = 0.2, 10.0
+_SWERVE_RAD, _ACCELERATION_RADPS2 = 0.05, 20.0
 
 
 class Window:
-    """The last sweeps of one sensor. It starts afresh wherever they would not fit together."""
+    """The last sweeps of one camera, or of all LiDARs. It starts afresh wherever they would not fit together."""
 
-    def __init__(self, settings: Settings, sensor: Sensor) -> None:
-        self._crop = settings.of(sensor).max_range_m, settings.min_height_m, settings.max_height_m
-        self.sweeps: deque[PlacedSweep] = deque(maxlen=settings.of(sensor).window_sweeps)
+    def __init__(self, length: int) -> None:
+        self._length = length
+        self._sweeps: dict[str, deque[PlacedSweep]] = {}  # by topic; at least two, by which to tell a jump
 
-    def add(self, sweep: PlacedSweep) -> None:
-        if self.sweeps and not _follows(sweep, self.sweeps[-1]):
-            self.sweeps.clear()
-        self.sweeps.append(sweep)
+    def add(self, topic: str, sweep: PlacedSweep) -> bool:
+        """Returns whether the odometry has jumped."""
+        own = self._sweeps.setdefault(topic, deque(maxlen=max(self._length, 2)))
+        if own and not (_in_one_world(sweep, own[-1]) and 0 < sweep.stamp_s - own[-1].stamp_s < _MAX_PAUSE_S):
+            own.clear()
+        if jumped := bool(own) and _jumps(sweep, own):
+            for sweeps in self._sweeps.values():
+                sweeps.clear()
+        own.append(sweep)
+        return jumped
 
-    def points(self) -> Array:
-        """(N, 3), from the newest sweep's origin."""
-        origin = self.sweeps[-1].origin
-        return np.concatenate(
-            [within_cylinder(sweep.points, sweep.origin - origin, *self._crop) for sweep in self.sweeps]
-        )
+    def sweeps(self, topic: str) -> dict[str, list[PlacedSweep]]:
+        """Those of the topic, which comes first, and those of the same time from the others."""
+        own = list(self._sweeps[topic])[-self._length :]
+        joined = {topic: own} if own else {}
+        for other in self._in_step(topic):
+            recent = [one for one in self._sweeps[other] if one.stamp_s > own[0].stamp_s - _SWEEP_S]
+            joined |= {other: recent[-self._length :]} if recent else {}
+        return joined
+
+    def leads(self, topic: str) -> bool:
+        """Whether its sweeps set the pace of detection: of LiDARs that are in step, those of the first heard."""
+        order = list(self._sweeps)
+        return all(order.index(other) > order.index(topic) for other in self._in_step(topic))
+
+    def _in_step(self, topic: str) -> list[str]:
+        newest = {name: sweeps[-1] for name, sweeps in self._sweeps.items() if sweeps and len(sweeps[-1].points)}
+        if (own := newest.pop(topic, None)) is None:
+            return []
+        return [
+            name
+            for name, one in newest.items()
+            if _in_one_world(one, own) and abs(one.stamp_s - own.stamp_s) < _IN_STEP_S
+        ]
 
 
-def _follows(sweep: PlacedSweep, previous: PlacedSweep) -> bool:
-    return (
-        sweep.posed
-        and previous.posed
-        and 0 < sweep.stamp_s - previous.stamp_s < _MAX_PAUSE_S
-        and bool(np.linalg.norm(sweep.origin - previous.origin) < _MAX_STEP_M)
+def cropped(sweeps: Sequence[PlacedSweep], origin: Array, settings: Settings, sensor: Sensor) -> Array:
+    """Their points (N, 3), from `origin`."""
+    crop = settings.of(sensor).max_range_m, settings.min_height_m, settings.max_height_m
+    return np.concatenate([within_cylinder(sweep.points, sweep.origin - origin, *crop) for sweep in sweeps])
+
+
+def _in_one_world(first: PlacedSweep, second: PlacedSweep) -> bool:
+    return first.posed and second.posed and first.frame_id == second.frame_id
+
+
+def _jumps(sweep: PlacedSweep, earlier: Sequence[PlacedSweep]) -> bool:
+    last, step_s = earlier[-1], sweep.stamp_s - earlier[-1].stamp_s
+    step_m, step_rad = gap_between(sweep.pose, last.pose)
+    if step_m >= MAX_STEP_M or len(earlier) < 2:
+        return step_m >= MAX_STEP_M
+    before = earlier[-2]
+    share = step_s / (last.stamp_s - before.stamp_s)
+    swerve_m = np.linalg.norm(sweep.origin - last.origin - share * (last.origin - before.origin))
+    swerve_rad = step_rad - share * gap_between(last.pose, before.pose)[1]
+    return bool(
+        swerve_m > _SWERVE_M + _ACCELERATION_MPS2 * step_s**2 / 2
+        or swerve_rad > _SWERVE_RAD + _ACCELERATION_RADPS2 * step_s**2 / 2
     )

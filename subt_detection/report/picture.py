@@ -10,15 +10,14 @@ from subt_detection.geometry.boxes import footprint, inside
 from subt_detection.geometry.voxels import voxelise
 from subt_detection.palette import BACKGROUND, colour
 from subt_detection.pipeline.finds import Find
-from subt_detection.pipeline.pipeline import Result
-
-_CEILING_M = 0.6  # Above the sensor; higher points would hide the floor.
+from subt_detection.pipeline.overview import CEILING_M
+from subt_detection.pipeline.result import Result
 
 
 def draw_run(path: Path, results: Sequence[Result], finds: Sequence[Find]) -> None:
     """The clouds' points, the first sensor's path and the finds, which are all in one frame."""
     seen = [result for result in results if result.status == "ok"]
-    clouds = [result.points[result.points[:, 2] < _CEILING_M] + result.origin for result in seen]
+    clouds = [result.points[result.points[:, 2] < CEILING_M] + result.origin for result in seen]
     points = voxelise(np.concatenate(clouds), 0.03)[1]
     points = points[np.argsort(points[:, 2])]
     width_m, height_m = np.ptp(points[:, :2], axis=0)

@@ -1,13 +1,12 @@
 """Results as the JSON of `detections.jsonl` and `finds.json`."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from subt_detection.detectors.detection import Detection
-from subt_detection.pipeline.finds import Find
-from subt_detection.pipeline.pipeline import Result
+from subt_detection.pipeline.mission import Mission
+from subt_detection.pipeline.result import Result
 
-_FINDS_FORMAT = 1
+FINDS_FORMAT = 1
 
 
 def result_record(source: str, result: Result) -> dict[str, Any]:
@@ -17,26 +16,34 @@ def result_record(source: str, result: Result) -> dict[str, Any]:
         "frame_id": result.frame_id,
         "points": len(result.sweep.points) + result.sweep.thinned_out,
         "status": result.status,
-        "detections": [_detection_record(detection) for detection in result.detections],
+        **({"problem": result.problem} if result.problem else {}),
+        "detections": [detection_record(detection) for detection in result.detections],
     }
 
 
-def finds_record(frame_id: str, finds: Sequence[Find]) -> dict[str, Any]:
-    records = [
+def finds_record(mission: Mission) -> dict[str, Any]:
+    finds = [
         {
             "id": find.id,
-            **_detection_record(find),
+            **detection_record(find),
             "sightings": find.sightings,
             "first_seen": find.first_seen_s,
             "last_seen": find.last_seen_s,
             "confirmed": find.confirmed,
+            "demoted": find.demoted,
         }
-        for find in finds
+        for find in mission.finds.ranked()
     ]
-    return {"format": _FINDS_FORMAT, "frame_id": frame_id, "finds": records}
+    return {
+        "format": FINDS_FORMAT,
+        "frame_id": mission.frame_id,
+        "finds": finds,
+        "clouds": {topic: dict(counts) for topic, counts in mission.tally.statuses.items()},
+        "problems": list(mission.tally.problems),
+    }
 
 
-def _detection_record(detection: Detection) -> dict[str, Any]:
+def detection_record(detection: Detection) -> dict[str, Any]:
     return {
         "label": detection.label,
         "score": round(detection.score, 5),

@@ -12,6 +12,6 @@ def describe(find: Find) -> str:
 
 def summarise(frame_id: str, finds: Sequence[Find]) -> str:
     confirmed = [f"  {describe(find)}" for find in finds if find.confirmed]
-    return "\n".join(
-        [f"Finds in '{frame_id}': {len(confirmed)} confirmed, {len(finds) - len(confirmed)} not", *confirmed]
-    )
+    demoted = [f"  demoted, as later views did not show it: {describe(find)}" for find in finds if find.demoted]
+    counts = f"Finds in '{frame_id}': {len(confirmed)} confirmed, {len(finds) - len(confirmed)} not"
+    return "\n".join([counts, *confirmed, *demoted])

@@ -12,7 +12,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from subt_detection.detectors.detection import CASUALTY, Detection
 from subt_detection.palette import colour
 from subt_detection.pipeline.finds import Find
-from subt_detection.pipeline.pipeline import Result
+from subt_detection.pipeline.result import Result
 from subt_detection.ros import messages
 
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
@@ -22,10 +22,10 @@ _DETECTION_LIFETIME = Duration(sec=1)  # If the sensor falls silent, its last bo
 
 
 def marker_array(results: Sequence[Result], finds_frame: str, finds: Sequence[Find]) -> MarkerArray:
-    """The whole picture, after a marker that clears the last one."""
+    """The whole picture, after a marker that clears the last one. A demoted find is grey."""
     drawn = [(messages.header(one.frame_id, one.sweep.stamp_ns), found) for one in results for found in one.detections]
     latest = Header(frame_id=finds_frame)  # With no stamp, RViz takes the newest transform.
-    markers = [Marker(header=Header(frame_id=results[0].frame_id), action=Marker.DELETEALL)]
+    markers = [Marker(header=Header(frame_id=results[0].frame_id if results else finds_frame), action=Marker.DELETEALL)]
     for number, (head, detection) in enumerate(drawn):
         outline = _marker(head, "boxes", number, Marker.LINE_LIST, detection)
         outline.points = [messages.point(end) for end in _EDGE_ENDS * detection.box[3:6]]
@@ -38,10 +38,12 @@ def marker_array(results: Sequence[Result], finds_frame: str, finds: Sequence[Fi
     for find in finds:
         solid = _marker(latest, "finds", find.id, Marker.CUBE, find)
         solid.scale, solid.color.a = messages.size(find.box), 0.3
-        name = _text(latest, "find_labels", find.id, find, f"#{find.id}:{find.label}", 0.22, 0.42)
+        name = _text(latest, "find_labels", find.id, find, f"#{find.id}:{find.label}{'?' * find.demoted}", 0.22, 0.42)
         lasting = [solid, name, *_cross(latest, "casualty_finds", find.id, find, 0.08)]
         for marker in lasting:
             marker.frame_locked = True
+            if find.demoted:
+                marker.color = ColorRGBA(r=0.6, g=0.6, b=0.6, a=marker.color.a)
         markers += lasting
     return MarkerArray(markers=markers)
 

@@ -13,6 +13,8 @@ from subt_detection.detectors.detection import Detection
 from subt_detection.geometry.arrays import Array
 from subt_detection.pipeline.finds import Find
 
+_FLOAT32_REACH_M = 16_000
+
 
 def header(frame_id: str, stamp_ns: int) -> Header:
     seconds, nanoseconds = divmod(stamp_ns, 10**9)
@@ -53,15 +55,16 @@ def image(head: Header, rgb: Array) -> Image:
 
 
 def cloud(head: Header, points: Array) -> PointCloud2:
+    """float32, which RViz needs; but float64 where that would cost more than a millimetre, as in UTM."""
+    far = len(points) and abs(points[0]).max() > _FLOAT32_REACH_M
+    width, datatype = (8, PointField.FLOAT64) if far else (4, PointField.FLOAT32)
     return PointCloud2(
         header=head,
         height=1,
         width=len(points),
-        fields=[
-            PointField(name=name, offset=4 * i, datatype=PointField.FLOAT32, count=1) for i, name in enumerate("xyz")
-        ],
-        point_step=12,
-        row_step=12 * len(points),
-        data=array("B", points.astype("<f4").tobytes()),
+        fields=[PointField(name=name, offset=width * i, datatype=datatype, count=1) for i, name in enumerate("xyz")],
+        point_step=3 * width,
+        row_step=3 * width * len(points),
+        data=array("B", points.astype(f"<f{width}").tobytes()),
         is_dense=True,
     )

@@ -1,81 +1,106 @@
 """The detector node."""
 
-import time
-from collections import Counter
+import traceback
+from concurrent.futures import wait
 from functools import partial
+from importlib import import_module
 from threading import Event
 
+from nav_msgs.msg import Odometry, Path
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import PointCloud2
+from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
 from subt_detection.errors import InputError
 from subt_detection.pipeline.pipeline import Pipeline, load_detectors
-from subt_detection.pipeline.settings import NODE_NAME, SENSORS
+from subt_detection.pipeline.settings import NODE_NAME, SENSORS, Settings
 from subt_detection.pipeline.warm_up import warm_up
-from subt_detection.ros.cloud_input import CloudInput
+from subt_detection.ros.diagnostics import Diagnostics
 from subt_detection.ros.lifetime import running_ros
-from subt_detection.ros.outputs import Outputs
-from subt_detection.ros.parameters import declare_settings
+from subt_detection.ros.matched_input import MatchedInput
+from subt_detection.ros.parameters import declare_settings, on_change
 from subt_detection.ros.worker import Worker
 
-_CHECK_PERIOD_S = 0.25
-_WARNING_PERIOD_S = 10.0
-_TF_DEPTH = 100
+_MATCH_PERIOD_S, _DIAGNOSTICS_PERIOD_S = 0.25, 1.0
+_POSE_DEPTH, _CLOUD_DEPTH = 100, 5
+_RESET_PATIENCE_S = 5.0
+_WRONG_SETTINGS, _CRASHED = 1, 70  # The launch file respawns the node after any exit status above 1.
 
 
-class DetectorNode(Node):
-    def __init__(self) -> None:
-        super().__init__(NODE_NAME, automatically_declare_parameters_from_overrides=True)
-        self._troubles: Counter[str] = Counter()
-        self._quiet_until_s: dict[str, float] = {}
+def run(node: Node, stop: Event) -> None:
+    worker = Worker(node, _warm_pipeline(declare_settings(node)))
+    pipeline, settings = worker.pipeline, worker.pipeline.settings
+    on_change(node, lambda changed: worker.do(partial(pipeline.retune, changed)))
+    node.create_service(Trigger, "~/reset", partial(_reset, worker))
 
-    def run(self, stop: Event) -> None:
-        settings = declare_settings(self)
-        detectors = load_detectors(settings, [sensor for sensor in SENSORS if settings.of(sensor).topics])
-        warm_up(detectors)
-        pipeline = Pipeline(settings, detectors)
-        worker = Worker(pipeline, Outputs(self, pipeline).publish, self._count_and_warn)
+    latched = QoSProfile(depth=_POSE_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    node.create_subscription(TFMessage, "/tf_static", partial(worker.take_transforms, static=True), latched)
+    node.create_subscription(TFMessage, "/tf", partial(worker.take_transforms, static=False), _POSE_DEPTH)
+    others = []
+    if topic := settings.odometry_topic:
+        others.append(MatchedInput(node, Odometry, topic, partial(worker.take_odometry, topic), _POSE_DEPTH))
+    if topic := settings.path_topic:
+        others.append(MatchedInput(node, Path, topic, worker.take_path, 1, raw=True))
+    clouds = {
+        topic: MatchedInput(node, PointCloud2, topic, partial(worker.take_cloud, topic), _CLOUD_DEPTH)
+        for topic in worker.sensors
+    }
 
-        latched = QoSProfile(depth=_TF_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self.create_subscription(TFMessage, "/tf_static", partial(worker.take_transforms, static=True), latched)
-        self.create_subscription(TFMessage, "/tf", partial(worker.take_transforms, static=False), _TF_DEPTH)
-        duties = []
-        for sensor, detector in detectors.items():
-            own = settings.of(sensor)
-            for topic in own.topics:
-                cloud_input = CloudInput(self, topic, worker.take_cloud)
-                self.create_timer(_CHECK_PERIOD_S, cloud_input.check, clock=Clock(clock_type=ClockType.STEADY_TIME))
-            duties.append(f"{own.model} on {detector.model.provider}, listening to {', '.join(own.topics)}")
-        self.get_logger().info(f"Ready: {'; '.join(duties) or 'listening to no topic'}")
+    steady = Clock(clock_type=ClockType.STEADY_TIME)  # Under use_sim_time, ROS's clock stands still with the bag.
+    for one in (*clouds.values(), *others):
+        node.create_timer(_MATCH_PERIOD_S, one.match, clock=steady)
+    node.create_timer(_DIAGNOSTICS_PERIOD_S, Diagnostics(node, worker, clouds, others).publish, clock=steady)
+    duties = [
+        f"{own.model} on {detector.model.provider}, listening to {', '.join(own.topics)}"
+        for own, detector in ((settings.of(sensor), one) for sensor, one in pipeline.detectors.items())
+    ]
+    node.get_logger().info(f"Ready: {'; '.join(duties) or 'listening to no topic'}")
 
-        executor = SingleThreadedExecutor()
-        executor.add_node(self)
-        worker.start()
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    worker.start()
+    try:
+        while not stop.is_set():
+            with worker.surviving():
+                executor.spin_once(timeout_sec=_MATCH_PERIOD_S)
+    finally:
+        worker.stop()
+
+
+def _warm_pipeline(settings: Settings) -> Pipeline:
+    if settings.lidar_odometry:
         try:
-            while not stop.is_set():
-                executor.spin_once(timeout_sec=_CHECK_PERIOD_S)
-        finally:
-            worker.stop()
+            import_module("subt_detection.pipeline.lidar_odometry")
+        except ModuleNotFoundError as error:
+            raise InputError(
+                f"lidar_odometry needs KISS-ICP ({error}); run scripts/install_pip_dependencies"
+            ) from error
+    detectors = load_detectors(settings, [sensor for sensor in SENSORS if settings.of(sensor).topics])
+    warm_up(detectors)
+    return Pipeline(settings, detectors)
 
-    def _count_and_warn(self, kind: str, text: str) -> None:
-        """Each kind of trouble is logged at once, and then seldom."""
-        self._troubles[kind] += 1
-        if (now_s := time.monotonic()) >= self._quiet_until_s.get(kind, now_s):
-            self._quiet_until_s[kind] = now_s + _WARNING_PERIOD_S
-            self.get_logger().warning(f"{text} ({self._troubles[kind]} so far)")
+
+def _reset(worker: Worker, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+    response.success = bool(wait([started := worker.reset()], _RESET_PATIENCE_S).done)
+    response.message = f"the new list is in {started.result()}" if response.success else "busy; a new list will follow"
+    return response
 
 
 def main() -> int:
     with running_ros() as stop:
-        node = DetectorNode()
+        node = Node(NODE_NAME, automatically_declare_parameters_from_overrides=True)
         try:
-            node.run(stop)
+            run(node, stop)
         except InputError as error:
             node.get_logger().fatal(str(error))
-            return 1
+            return _WRONG_SETTINGS
+        except Exception:
+            node.get_logger().fatal(traceback.format_exc())
+            return _CRASHED
         finally:
             node.destroy_node()
     return 0

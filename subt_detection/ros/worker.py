@@ -1,72 +1,160 @@
-"""The one thread that owns the pipeline. Callbacks only hand it messages."""
+"""The one thread that owns the pipeline and the list of finds. Callbacks only hand it messages and jobs."""
 
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from functools import partial
 from threading import Event, Thread
 from typing import Any, TypeVar
 
+from nav_msgs.msg import Path
+from rclpy.node import Node
+from rclpy.serialization import deserialize_message
+
 from subt_detection.errors import InputError
-from subt_detection.formats.messages import decode_transforms
-from subt_detection.formats.pointcloud2 import decode_cloud
-from subt_detection.pipeline.pipeline import Pipeline, Result
+from subt_detection.formats.messages import decode_odometry, decode_path, decode_transforms, stamp_ns
+from subt_detection.pipeline.health import SensorHealth
+from subt_detection.pipeline.mission import PATH_PERIOD_S
+from subt_detection.pipeline.pipeline import Pipeline
+from subt_detection.pipeline.result import Result
 from subt_detection.pipeline.settings import SENSORS
+from subt_detection.report.lists import Lists
+from subt_detection.ros.outputs import Outputs
 
 Item = TypeVar("Item")
 _IDLE_S = 0.1  # How often the waiting sweeps' deadlines are checked while no cloud comes.
+_SPARE_CLOUDS = 2
 
 
 class Worker(Thread):
-    def __init__(self, pipeline: Pipeline, publish: Callable[[Result], None], warn: Callable[[str, str], None]) -> None:
-        """`warn` takes the kind of trouble and its description."""
+    def __init__(self, node: Node, pipeline: Pipeline) -> None:
         super().__init__(name="pipeline")
-        self._pipeline, self._publish, self._warn = pipeline, publish, warn
-        self._sensors = {topic: sensor for sensor in SENSORS for topic in pipeline.settings.of(sensor).topics}
+        settings = pipeline.settings
+        self.pipeline, self.lists = pipeline, Lists(settings, node.get_namespace())
+        self._log, self._clock, self._outputs = node.get_logger(), node.get_clock(), Outputs(node)
+        self.sensors = {topic: sensor for sensor in SENSORS for topic in settings.of(sensor).topics}
+        self.health: dict[str, SensorHealth] = {}
         self._clouds: dict[str, deque[Any]] = {}
-        for topic, sensor in self._sensors.items():
+        for topic, sensor in self.sensors.items():
+            own = settings.of(sensor)
+            self.health[topic] = SensorHealth(time.monotonic(), own.stride_sweeps)
             # Clouds beyond a window's worth would never be looked at, so the oldest fall out.
-            own = pipeline.settings.of(sensor)
-            self._clouds[topic] = deque(maxlen=own.window_sweeps + own.stride_sweeps)
-        self._transforms: deque[tuple[Any, bool]] = deque()
+            self._clouds[topic] = deque(maxlen=own.window_sweeps + _SPARE_CLOUDS)
+        self._jobs: deque[Callable[[], Any]] = deque()
+        self._paths: deque[bytes] = deque(maxlen=1)
+        self._path_due_s = 0.0
         self._wake, self._stopping = Event(), Event()
+        self.failure = (0.0, "")  # the last that was not foreseen, with its time
+        self._resume()
 
     def take_cloud(self, topic: str, message: Any) -> None:
-        self._clouds[topic].append(message)
+        queue, health, now_s = self._clouds[topic], self.health[topic], time.monotonic()
+        health.heard(stamp_ns(message.header) / 1e9, self._ros_now_s(), now_s)
+        if len(queue) == queue.maxlen:
+            health.overflowed(now_s)
+        queue.append(message)
         self._wake.set()
 
     def take_transforms(self, message: Any, *, static: bool) -> None:
-        self._transforms.append((message, static))
+        for transform in decode_transforms(message, static=static):
+            self.do(partial(self.pipeline.poses.add, transform))
+
+    def take_odometry(self, topic: str, message: Any) -> None:
+        self.do(partial(self.pipeline.poses.add_odometry, topic, decode_odometry(message)))
+
+    def take_path(self, serialised: bytes) -> None:
+        self._paths.append(serialised)
+
+    def do(self, job: Callable[[], Any]) -> None:
+        """Between two windows."""
+        self._jobs.append(job)
         self._wake.set()
+
+    def reset(self) -> "Future[str]":
+        """Start a new list. The future tells where it is saved."""
+        started: Future[str] = Future()
+
+        def job() -> None:
+            self.lists.close(self.pipeline.mission)
+            self._start_list()
+            started.set_result(str(self.lists.folder))
+
+        self.do(job)
+        return started
 
     def stop(self) -> None:
         self._stopping.set()
         self._wake.set()
         self.join()
+        self.lists.close(self.pipeline.mission)
+        self.lists.flush()
+        self._log.info(self.lists.problem or f"The finds and their report are in {self.lists.folder}")
 
     def run(self) -> None:
         while not self._stopping.is_set():
             self._wake.wait(_IDLE_S)
             self._wake.clear()
-            try:
+            with self.surviving():
                 self._turn()
-            except Exception as error:  # One bad window must not leave a node that looks alive and sees nothing.
-                self._warn("failure", f"a window was lost to {error!r}")
+
+    @contextmanager
+    def surviving(self) -> Iterator[None]:
+        """One bad message or window must neither end the node, nor pass unseen."""
+        try:
+            yield
+        except Exception as error:
+            self.failure = time.monotonic(), f"a message or window was lost to {error!r}"
 
     def _turn(self) -> None:
-        for message, static in _drained(self._transforms):
-            for transform in decode_transforms(message, static=static):
-                self._pipeline.poses.add(transform)
-        now_s = time.monotonic()
+        for job in _drained(self._jobs):
+            job()
+        now_s, mission = time.monotonic(), self.pipeline.mission
+        if self._paths and now_s >= self._path_due_s:
+            self._path_due_s = now_s + PATH_PERIOD_S
+            self.pipeline.follow(decode_path(deserialize_message(self._paths.pop(), Path)))
+            self.lists.keep(mission, now_s)
+            self._outputs.publish_finds(mission)
         for topic, queue in self._clouds.items():
             for message in _drained(queue):
-                try:
-                    self._pipeline.add_sweep(topic, self._sensors[topic], decode_cloud(message), now_s)
-                except InputError as error:
-                    self._warn(f"{topic} malformed", f"{topic}: {error}")
-        for result in self._pipeline.results(now_s, newest_only=True):
-            if result.problem:
-                self._warn(f"{result.topic} {result.status}", f"{result.topic}: {result.problem}")
-            self._publish(result)
+                for result in self.pipeline.add_cloud(topic, self.sensors[topic], message, now_s):
+                    self._deliver(result)
+        for result in self.pipeline.results(now_s, newest_only=True):
+            self._deliver(result)
+        self.lists.keep(mission, now_s)
+
+    def _deliver(self, result: Result) -> None:
+        mission = self.pipeline.mission
+        mission.tally.add(result, result.topic)
+        if result.status == "ok":  # Of any other, an empty message would say that nothing is there.
+            self._outputs.publish_window(result)
+        for topic in (result.topic, *result.merged):
+            self.health[topic].answered(result, self._ros_now_s(), time.monotonic())
+        if result.status == "ok":
+            self.lists.keep(mission, time.monotonic())
+            self._outputs.publish_finds(mission)
+
+    def _resume(self) -> None:
+        try:
+            mission = self.lists.resumed(self.pipeline.settings)
+        except InputError as error:
+            self._log.error(f"{error}; it is left as it is, and a new list is started")
+            mission = None
+        if mission:
+            self.pipeline.mission = mission
+            self._log.info(f"Took up {len(mission.finds.confirmed())} confirmed finds from {self.lists.folder}")
+            self._outputs.publish_finds(mission)
+        else:
+            self._start_list()
+
+    def _start_list(self) -> None:
+        self.pipeline.mission = self.lists.start(self.pipeline.settings)
+        self._log.info(f"A new list of finds is saved in {self.lists.folder}")
+        self._outputs.publish_finds(self.pipeline.mission)
+
+    def _ros_now_s(self) -> float:
+        return float(self._clock.now().nanoseconds / 1e9)
 
 
 def _drained(queue: deque[Item]) -> Iterator[Item]:

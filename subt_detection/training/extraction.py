@@ -17,7 +17,9 @@ from subt_detection.geometry.axes import to_body_axes
 from subt_detection.geometry.boxes import inside, transformed
 from subt_detection.geometry.ground import NoGroundError, find_ground
 from subt_detection.geometry.points import rotated
-from subt_detection.pipeline.pipeline import Pipeline, Result
+from subt_detection.pipeline.mission import Mission
+from subt_detection.pipeline.pipeline import Pipeline
+from subt_detection.pipeline.result import Result
 from subt_detection.pipeline.settings import Sensor
 
 _LEAST_SIGHTINGS = 2  # Fewer than confirm a find: a wrong box is deleted sooner than a missing one is noticed.
@@ -28,8 +30,9 @@ _LEAST_POINTS = 5  # A box round fewer would look wrong in that window, and be d
 class _Window:
     cloud: Path
     stamp_s: float
-    pose: Array | None  # in the frame of the finds, if TF placed it
+    pose: Array | None  # if it was placed: in `frame_id`, and once the run is over, in the frame of the finds
     detections: Labels
+    frame_id: str
 
 
 def extract(
@@ -40,7 +43,7 @@ def extract(
         (folder / name).mkdir(parents=True)
     (sensor,) = pipeline.detectors
     windows = _written_windows(results, pipeline, folder / "pointclouds", every_s)
-    seen = [find for find in pipeline.finds.ranked() if find.sightings >= _LEAST_SIGHTINGS and classes]
+    seen = [find for find in pipeline.mission.finds.ranked() if find.sightings >= _LEAST_SIGHTINGS and classes]
     finds, places, written = Labels.of([(find.box, find.label) for find in seen]), {}, []
     for window in windows:
         labels = window.detections if classes else Labels.of([])
@@ -60,12 +63,7 @@ def extract(
 def _written_windows(results: Iterable[Result], pipeline: Pipeline, folder: Path, every_s: float) -> list[_Window]:
     windows: list[_Window] = []
     last_s: dict[str, float] = {}
-    frame = pipeline.finds_frame
     for result in results:
-        to_finds = pipeline.fixed_in_finds_frame
-        if pipeline.finds_frame != frame:  # The map has just come, and the finds so far were moved into it.
-            frame = pipeline.finds_frame
-            windows = [one if one.pose is None else replace(one, pose=to_finds @ one.pose) for one in windows]
         stamp_s = result.sweep.stamp_s
         if result.status != "ok" or abs(stamp_s - last_s.get(result.topic, -math.inf)) < every_s - 1e-3:
             continue
@@ -78,10 +76,17 @@ def _written_windows(results: Iterable[Result], pipeline: Pipeline, folder: Path
         write_pcd(cloud, rotated(result.points, levelling))
         level = [replace(found, tilt=levelling @ found.tilt).upright() for found in result.detections]
         detections = Labels.of([(found.box, found.label) for found in level])
-        windows.append(_Window(cloud, stamp_s, to_finds @ pose if result.posed else None, detections))
+        windows.append(_Window(cloud, stamp_s, pose if result.posed else None, detections, result.frame_id))
     if not windows:
         raise InputError("the bag gave no window with points")
-    return windows
+    return [_in_frame_of_finds(window, pipeline.mission) for window in windows]
+
+
+def _in_frame_of_finds(window: _Window, mission: Mission) -> _Window:
+    """One from before the odometry changed its frame stands alone."""
+    if window.pose is None or window.frame_id != mission.bearings.world:
+        return replace(window, pose=None)
+    return replace(window, pose=mission.track.placements(np.array([window.stamp_s]))[0] @ window.pose)
 
 
 def _levelling(points: Array, sensor: Sensor) -> Array:

@@ -66,7 +66,7 @@ def recorded(
 ) -> Iterator[Entry]:
     mounts = ({"velodyne": lidar.mount} if lidar else {}) | ({_CAMERA_FRAME: _CAMERA_MOUNT} if camera else {})
     yield Entry(
-        "/tf_static", _START_S, tf_message([_transform("base_link", name, None, at) for name, at in mounts.items()])
+        "/tf_static", _START_S, tf_message([Transform.of("base_link", name, None, at) for name, at in mounts.items()])
     )
     times_s = np.arange(round(seconds / _TICK_S) + 1) * _TICK_S
     for tick, pose in enumerate(tqdm(rover.poses(times_s), "simulating", unit="pose")):
@@ -78,11 +78,7 @@ def recorded(
         if camera and tick and tick % _TICKS_A_FRAME == 0:
             rows = _rows(np.nan_to_num(camera.frame(rng, scene.surfaces, pose @ _CAMERA_MOUNT)), np.dtype(_XYZ))
             yield Entry(Settings.rgbd_topics[0], sent_s, cloud_message(rows, _CAMERA_FRAME, stamp_s))
-        yield Entry("/tf", stamp_s + _ODOMETRY_DELAY_S, tf_message([_transform("odom", "base_link", stamp_s, pose)]))
-
-
-def _transform(parent: str, child: str, stamp_s: float | None, pose: Array) -> Transform:
-    return Transform(parent, child, stamp_s, tuple(pose[:3, 3]), tuple(Rotation.from_matrix(pose[:3, :3]).as_quat()))
+        yield Entry("/tf", stamp_s + _ODOMETRY_DELAY_S, tf_message([Transform.of("odom", "base_link", stamp_s, pose)]))
 
 
 def _rows(points: Array, layout: np.dtype[np.void]) -> Array:

@@ -1,0 +1,83 @@
+"""A sweep, put where it was taken: de-skewed, level, and without the robot's own body."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from subt_detection.formats.messages import frame_name
+from subt_detection.formats.pointcloud2 import Sweep
+from subt_detection.geometry.arrays import Array
+from subt_detection.geometry.axes import to_body_axes
+from subt_detection.geometry.boxes import inside
+from subt_detection.geometry.points import deskewed, rotated
+from subt_detection.geometry.pose_buffer import NoLinkError
+from subt_detection.geometry.poses import gap_between
+from subt_detection.pipeline.localiser import Localiser
+from subt_detection.pipeline.settings import Sensor, Settings
+
+MAX_STEP_M = 1.0  # Within a sweep, or from one to the next; more is a jump of the odometry, not motion.
+_POSES_A_SWEEP = 11
+
+
+@dataclass(frozen=True)
+class PlacedSweep:
+    points: Array  # (N, 3), from `origin` along the axes of `frame_id`: float32 is enough even in UTM
+    pose: Array  # (4, 4): the sensor's in `frame_id`, at the stamp
+    frame_id: str
+    stamp_s: float
+    eye: str = ""  # the sensor's frame, if it was posed; if not, that is `frame_id`, which may move
+    # Where up is unknown, what turned the points from `frame_id` to a camera's body axes.
+    camera_axes: Array | None = None
+
+    @property
+    def posed(self) -> bool:
+        return bool(self.eye)
+
+    @property
+    def origin(self) -> Array:
+        return self.pose[:3, 3]
+
+
+def place(sweep: Sweep, poses: Localiser, settings: Settings, sensor: Sensor) -> PlacedSweep:
+    """Raises PoseError if the sweep cannot be placed yet."""
+    eye, stamp = poses.prepare(sweep, sensor), np.array([sweep.stamp_s])
+    if not eye:
+        raise NoLinkError("the cloud has no frame_id")
+    if eye == poses.source.world and sensor == "rgbd":
+        raise NoLinkError(f"fixed_frame is the camera's own, '{eye}', which does not tell which way is up")
+    pose = poses.lookup(eye, stamp)[0]
+    knots, motion = _motion(sweep, poses)
+    motion[:, :3, 3] -= pose[:3, 3]
+    points = deskewed(sweep.points, knots, motion)
+    wanted = _beyond(points, settings.min_range_m)
+    with suppress(NoLinkError):
+        # The body rides with the sensor, so one pose serves the whole sweep.
+        to_base = poses.tf.lookup(frame_name(settings.base_frame), sweep.frame_id, stamp, hold=True)
+        low, high = np.array(settings.body_min_m), np.array(settings.body_max_m)
+        body = np.array([*(low + high) / 2, *(high - low), 0])
+        wanted &= ~inside(deskewed(sweep.points, 0 * knots, to_base), body, 0.0)
+    return PlacedSweep(np.compress(wanted, points, axis=0), pose, poses.source.world, sweep.stamp_s, eye)
+
+
+def unplaced(sweep: Sweep, settings: Settings, sensor: Sensor) -> PlacedSweep:
+    """The sweep in its own frame. A LiDAR's is taken to be level."""
+    points = np.compress(_beyond(sweep.points, settings.min_range_m), sweep.points, axis=0).astype(np.float32)
+    if sensor == "lidar":
+        return PlacedSweep(points, np.eye(4), sweep.frame_id, sweep.stamp_s)
+    axes = to_body_axes(points)
+    return PlacedSweep(rotated(points, axes), np.eye(4), sweep.frame_id, sweep.stamp_s, camera_axes=axes)
+
+
+def _motion(sweep: Sweep, poses: Localiser) -> tuple[Array, Array]:
+    """As `deskewed` takes them. A sweep across a jump is taken as instant, which smears it far less."""
+    if sweep.offsets_s is not None and len(sweep.points) and (span_s := np.ptp(sweep.offsets_s)) > 0:
+        first_s = sweep.offsets_s.min()
+        motion = poses.lookup(sweep.frame_id, sweep.stamp_s + first_s + np.linspace(0, span_s, _POSES_A_SWEEP))
+        if gap_between(motion[0], motion[-1])[0] < MAX_STEP_M:
+            return (sweep.offsets_s - first_s) * ((_POSES_A_SWEEP - 1) / span_s), motion
+    return np.zeros(len(sweep.points)), poses.lookup(sweep.frame_id, np.array([sweep.stamp_s]))
+
+
+def _beyond(points: Array, range_m: float) -> Array:
+    return np.asarray(np.einsum("ij,ij->i", points, points) >= range_m**2)

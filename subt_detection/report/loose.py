@@ -1,0 +1,39 @@
+"""Detections that have no place on a map, as in cloud files: the report shows them too."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from subt_detection.geometry.arrays import Array
+from subt_detection.geometry.points import rotated
+from subt_detection.geometry.visibility import points_round
+from subt_detection.pipeline.result import Result
+from subt_detection.report.records import detection_record
+
+_MOST = 100
+
+
+@dataclass(frozen=True)
+class Loose:
+    record: dict[str, Any]
+    points: Array  # from its centre, along level axes
+    yaw: float  # of its box, in those axes
+
+
+class LooseDetections:
+    """The best of them."""
+
+    def __init__(self) -> None:
+        self.best: list[Loose] = []
+        self.count = 0
+
+    def add(self, source: str, result: Result) -> None:
+        for found in result.detections:
+            self.count += 1
+            if len(self.best) < _MOST or found.score > self.best[-1].record["score"]:
+                stamp_s = result.sweep.stamp_s if result.topic else None
+                place = {"source": source, "frame_id": result.frame_id, "first_seen": stamp_s, "last_seen": stamp_s}
+                points = points_round(rotated(result.points, np.ascontiguousarray(found.tilt.T)), found.box)
+                self.best.append(Loose(detection_record(found) | place, points, float(found.box[6])))
+                self.best = sorted(self.best, key=lambda one: -one.record["score"])[:_MOST]
