@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,8 @@ from subt_detection.geometry.arrays import Array
 from subt_detection.limits import CLOUD_POINTS, check_limit
 
 _LONGEST_LINE = 100_000
+_NUMBER = r"(?i)[-+]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[-+]?\d+)?|nan|inf)"
+_MOST_HEADER_LINES = 1000
 _COMMENT = ("#", "//", "%", "sep=")
 # x, X (m), pos_x, field.x or Points:0; but not normal_x.
 _AXIS_NAME = r"((point|points|pos|position|coord|field)[\W_]*)?{0}([\W_]+(m|metres|meters)\W*)?|points\w*:{1}"
@@ -21,19 +23,19 @@ def read_text_cloud(path: Path) -> Array:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         lines = _numbered(iter(lambda: file.readline(_LONGEST_LINE), ""))
         heads = []
-        for number, line in lines:
-            if not line.startswith(_COMMENT) and len(cells := _cells(line)) > 1 and any(map(_is_number, cells)):
+        for number, line in islice(lines, _MOST_HEADER_LINES):
+            if _is_row(line):
                 break
             heads.append((number, line))
         else:
-            if heads and not any(_columns(line) for _, line in heads):
+            if heads and not _columns(heads[-1][1]):
                 raise ValueError(f"it has no line of x, y, z, and starts with {heads[0][1][:40]!r}")
             return np.empty((0, 3))
-        columns = _chosen_columns(heads, len(cells))
+        columns = _chosen_columns(heads, count := len(_cells(line)))
         if path.stat().st_size > len("0 0 0\n") * CLOUD_POINTS:  # Counting is far quicker than parsing.
             check_limit(_line_count(path) - number + 1, CLOUD_POINTS, str(path), "points")
         rows = chain([(number, line)], (row for row in lines if not row[1].startswith(_COMMENT)))
-        return np.fromiter(_coordinates(rows, _separator(line), columns, len(cells)), float).reshape(-1, 3)
+        return np.fromiter(_coordinates(rows, _separator(line), columns, count), float).reshape(-1, 3)
 
 
 def _numbered(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
@@ -56,15 +58,17 @@ def _separator(line: str) -> str | None:
         return explicit
     if quoted := re.search(r'"[-+]?\d*,\d+"', line):
         raise ValueError(f"the comma in {quoted[0]} is a decimal point; save it with semicolons between the columns")
-    return "," if "," in line and not re.search(r"\w +[-+]?\d", line) else None
+    words = line.split()
+    return "," if "," in line and not (len(words) > 1 and all(re.fullmatch(_NUMBER, one) for one in words)) else None
 
 
 def _cells(line: str) -> list[str]:
     return [cell.strip(" \"'") for cell in line.split(_separator(line))]
 
 
-def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-+]?([\d.,]*\d[.,]?(e[-+]?\d+)?|nan|inf)", cell, re.IGNORECASE))
+def _is_row(line: str) -> bool:
+    cells = [] if line.startswith(_COMMENT) else _cells(line)
+    return len(cells) > 1 and any(re.fullmatch(_NUMBER, cell) for cell in cells)
 
 
 def _columns(header: str) -> list[int]:

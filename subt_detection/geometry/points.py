@@ -26,6 +26,22 @@ def thinned(points: Array, most: int) -> Array:
     return points.take(((steps + jitter - np.floor(jitter)) * (len(points) / most)).astype(np.intp), axis=0)
 
 
+def column_extents(points: Array, side_m: float) -> tuple[Array, Array]:
+    """For each point, the lowest and the highest z in its column of a square grid."""
+    cells = np.floor(points[:, :2] / side_m).astype(np.int64)
+    columns = np.unique((cells[:, 0] << 32) + cells[:, 1], return_inverse=True)[1]
+    low_m, high_m = _extents(columns, points[:, 2].astype(float))
+    return low_m[columns], high_m[columns]
+
+
+@kernel
+def _extents(groups: Array, values: Array) -> tuple[Array, Array]:
+    low, high = np.full(len(groups), np.inf), np.full(len(groups), -np.inf)
+    for i in range(len(groups)):
+        low[groups[i]], high[groups[i]] = min(low[groups[i]], values[i]), max(high[groups[i]], values[i])
+    return low, high
+
+
 @kernel
 def rotated(points: Array, rotation: Array) -> Array:
     """As float32. A matrix product would wake BLAS's threads, which then spin."""

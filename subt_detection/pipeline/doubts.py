@@ -4,7 +4,7 @@ import numpy as np
 
 from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.points import thinned
+from subt_detection.geometry.points import column_extents, thinned
 from subt_detection.pipeline.placing import PlacedSweep
 from subt_detection.pipeline.settings import Sensor
 
@@ -42,10 +42,12 @@ def wrong_unit(points: Array) -> str:
 
 
 def is_upside_down(points: Array) -> bool:
-    """A LiDAR on a robot sees more floor than ceiling, and the floor is the nearer."""
+    """A LiDAR on a robot sees more floor than ceiling, and more of the space above it than below."""
     near = points[np.hypot(points[:, 0], points[:, 1]) < _NEAR_M]
-    (floor, depth_m), (ceiling, height_m) = (_flat_part(near[side * near[:, 2] > _LEVEL_M]) for side in (-1, 1))
-    return ceiling > max(2 * floor, len(near) / 20, 20) and (floor < ceiling / 10 or height_m < depth_m / 1.5)
+    floor, ceiling = (_flat_count(near[side * near[:, 2] > _LEVEL_M]) for side in (-1, 1))
+    if ceiling < max(2 * floor, len(near) / 20, 20):
+        return False
+    return floor < ceiling / 20 or bool(np.percentile(near[:, 2], [1, 99]).sum() < 0)
 
 
 def why_empty(sweep: Sweep) -> str:
@@ -61,13 +63,7 @@ def why_no_ground(sweep: Sweep, placed: PlacedSweep) -> str:
     return f"no ground is in view, so nothing on it can be found; if the floor should be in view, {hint}"
 
 
-def _flat_part(points: Array) -> tuple[int, float]:
-    """How many of the points lie in cells with no height to them, and how far above or below the sensor."""
-    if not len(points):
-        return 0, np.inf
-    cells = np.unique(np.floor(points[:, :2] / _CELL_M) @ [1, 1000], return_inverse=True)[1]
-    low, high = np.full(cells.max() + 1, np.inf), np.full(cells.max() + 1, -np.inf)
-    np.minimum.at(low, cells, points[:, 2])
-    np.maximum.at(high, cells, points[:, 2])
-    flat_m = abs(points[(high - low)[cells] < _FLAT_M, 2])
-    return len(flat_m), float(np.median(flat_m)) if len(flat_m) else np.inf
+def _flat_count(points: Array) -> int:
+    """How many of the points lie in cells with no height to them."""
+    low_m, high_m = column_extents(points, _CELL_M)
+    return int((high_m - low_m < _FLAT_M).sum())

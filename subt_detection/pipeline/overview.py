@@ -10,7 +10,7 @@ from subt_detection.pipeline.result import Result
 from subt_detection.pipeline.track import Track
 
 CEILING_M = 0.6  # Above the sensor; seen from above, higher points would hide the floor.
-_VOXEL_M = 0.1
+_VOXEL_M = np.array([0.1, 0.1, 0.5], np.float32)  # Tall, or walls would take most of the points.
 _POINTS = 4000
 _SPACING_M = 1.0
 _MOST_STATIONS = 400  # Then each new one takes the place of the most crowded.
@@ -38,7 +38,7 @@ class Overview:
         if (np.linalg.norm(stations["middle"] - middle, axis=1) < spacing_m).any():
             return
         if len(low := result.points[result.points[:, 2] < CEILING_M]):
-            points = np.resize(thinned(voxelise(low, _VOXEL_M)[1], _POINTS), (_POINTS, 3))
+            points = np.resize(thinned(voxelise(low / _VOXEL_M, 1.0)[1] * _VOXEL_M, _POINTS), (_POINTS, 3))
             station = np.array((result.sweep.stamp_s, result.origin, middle, points), STATION)
             self.stations = np.append(np.delete(stations, spare), station)
 

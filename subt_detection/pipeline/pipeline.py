@@ -1,5 +1,6 @@
 """Sweeps and poses in; detections and finds out. The node, `detect` and `evaluate` all run this."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -41,6 +42,7 @@ class _Stream:
     window: Window
     waiting: deque[tuple[Sweep, float]] = field(default_factory=deque)  # each with its deadline
     stamps_ns: deque[int] = field(default_factory=lambda: deque(maxlen=_FROZEN_SWEEPS))
+    newest: Sweep | None = None  # of those admitted to the window
     admitted_sweeps: int = 0
     undetected_sweeps: int = 0
     no_link: str = ""  # why nothing can place this sensor at all, while that is so
@@ -93,12 +95,11 @@ class Pipeline:
         self.mission.follow(path, self.poses, self.settings)
 
     def results(self, now_s: float, *, newest_only: bool = False) -> Iterator[Result]:
-        """Work through the sweeps whose poses have come or whose wait is over.
+        """Work through the sweeps whose poses have come or whose wait is over. An infinite `now_s` ends the run.
 
         With `newest_only`, all of them join their window but only each topic's last window is detected: lag cannot
         grow, and no sensor can starve another. The wait that shows TF to be absent is no lag, and skips nothing.
         """
-        due: dict[str, Sweep] = {}
         for topic, stream in self._streams.items():
             first_wait = not stream.admitted_sweeps and any(now_s >= deadline_s for _, deadline_s in stream.waiting)
             while stream.waiting:
@@ -114,12 +115,11 @@ class Pipeline:
                     continue
                 stream.waiting.popleft()
                 stream.undetected_sweeps = stream.undetected_sweeps + 1 if stream.window.leads(topic) else 0
-                if stream.undetected_sweeps >= self._stride(stream):
-                    due[topic] = sweep
-                if topic in due and (not newest_only or first_wait):
-                    yield from self._detected(stream, due.pop(topic))
-        for topic, sweep in due.items():
-            yield from self._detected(self._streams[topic], sweep)
+                if stream.undetected_sweeps >= self._stride(stream) and (not newest_only or first_wait):
+                    yield from self._detected(stream)
+        for stream in self._streams.values():
+            if stream.undetected_sweeps >= (1 if now_s == math.inf else self._stride(stream)):
+                yield from self._detected(stream)
 
     def detect_cloud(self, points: Array, sensor: Sensor) -> Result:
         """A cloud that stands alone, with the sensor at its origin. It leaves the run untouched."""
@@ -148,13 +148,13 @@ class Pipeline:
         self._jumped |= stream.window.add(stream.topic, placed)
         if stream.admitted_sweeps % _SWEEPS_A_CHECK == 0:
             stream.doubts = doubt(sweep, placed, stream.sensor), self.poses.tf.second_parent(placed.eye, sweep.stamp_s)
-        stream.admitted_sweeps += 1
+        stream.newest, stream.admitted_sweeps = sweep, stream.admitted_sweeps + 1
         return None
 
-    def _detected(self, stream: _Stream, sweep: Sweep) -> Iterator[Result]:
+    def _detected(self, stream: _Stream) -> Iterator[Result]:
         """Nothing, if another LiDAR has just seen the odometry jump, and emptied the window."""
         skipped, stream.undetected_sweeps = max(stream.undetected_sweeps // self._stride(stream) - 1, 0), 0
-        if by_topic := stream.window.sweeps(stream.topic):
+        if (sweep := stream.newest) and (by_topic := stream.window.sweeps(stream.topic)):
             merged = tuple(by_topic)[1:]
             others = [f"{topic}: {text}" for topic in merged for text in self._streams[topic].problems()]
             sweeps = [placed for own in reversed(by_topic.values()) for placed in own]

@@ -9,7 +9,7 @@ from matplotlib.image import imsave
 from scipy import ndimage
 
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.voxels import voxel_keys
+from subt_detection.geometry.points import column_extents
 
 _CELL_M, _MOST_CELLS = 0.1, 3000  # along a side
 _FLOOR_PATCH_M, _OBSTACLE_M = 0.8, 0.2
@@ -24,17 +24,10 @@ def plan_picture(clouds: Array) -> dict[str, Any]:
     for cloud in clouds:
         cells = ((cloud[:, :2] - low) / cell_m).astype(int)
         seen[tuple(cells.T)] = True
-        blocked[tuple(cells[_heights_m(cloud - cloud[0]) > _OBSTACLE_M].T)] = True
+        heights_m = cloud[:, 2] - column_extents(cloud, _FLOOR_PATCH_M)[0]
+        blocked[tuple(cells[heights_m > _OBSTACLE_M].T)] = True
     seen |= ndimage.binary_closing(seen, iterations=2)  # between a LiDAR's rings
     picture = np.array([_UNSEEN, _FLOOR, _OBSTACLE], np.uint8)[seen.astype(np.uint8) + blocked]
     imsave(png := BytesIO(), np.rot90(picture).copy(), format="png", metadata={"Software": "subt_detection"})
     url = f"data:image/png;base64,{b64encode(png.getvalue()).decode()}"
     return {"url": url, "corner": low.tolist(), "size": (np.array(seen.shape) * cell_m).tolist()}
-
-
-def _heights_m(cloud: Array) -> Array:
-    """Of each point, above the lowest near it."""
-    patches = np.unique(voxel_keys(cloud * [1, 1, 0], _FLOOR_PATCH_M), return_inverse=True)[1]
-    floors_m = np.full(patches.max() + 1, np.inf)
-    np.minimum.at(floors_m, patches, cloud[:, 2])
-    return np.asarray(cloud[:, 2] - floors_m[patches])

@@ -1,18 +1,21 @@
 import json
+import re
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
-from mcap.writer import Writer as McapWriter
-from rosbags.rosbag2 import StoragePlugin, Writer
+from pypcd4 import Encoding, PointCloud
 
 from subt_detection.cli.main import main
 from subt_detection.detectors.detection import LABELS
 from subt_detection.formats.bag_writer import write_bag
-from subt_detection.formats.bags import open_bag, typestore
+from subt_detection.formats.bags import open_bag
 from subt_detection.paths import DEMO_BAG
 from subt_detection.pipeline.pipeline import Pipeline, load_detectors
 from subt_detection.pipeline.replay import replay
@@ -21,11 +24,14 @@ from test.samples import (
     ALL_OF_THE_DEMO,
     CAMERA_TOPIC,
     LIDAR_TOPIC,
-    as_ros1,
+    confirmed_finds,
     demo_artifacts_among,
     demo_entries,
+    demo_lidar_entries,
     read_lines,
     write_ros1_bag,
+    write_ros1_mcap,
+    write_ros2_bag,
 )
 
 
@@ -41,8 +47,7 @@ def windows():
 
 @pytest.fixture(scope="module")
 def first_second():
-    entries = demo_entries(LIDAR_TOPIC, "/tf", "/tf_static")
-    return [entry for entry in entries if entry.time_s < entries[0].time_s + 1.05]
+    return demo_lidar_entries(1.0)
 
 
 def test_the_demo_finds_its_three_artifacts_and_its_casualty_without_ros_torch_or_open3d(tmp_path):
@@ -91,30 +96,6 @@ def test_a_bad_file_is_named_and_the_others_are_kept(tmp_path, capsys):
     assert len(read_lines(tmp_path)) == 1
 
 
-def write_sqlite_bag(folder, entries):
-    with Writer(folder, version=8, storage_plugin=StoragePlugin.SQLITE3) as writer:
-        kinds = {entry.topic: entry.message.__msgtype__ for entry in entries}
-        connections = {
-            topic: writer.add_connection(topic, kind, typestore=typestore()) for topic, kind in kinds.items()
-        }
-        for entry in entries:
-            raw = typestore().serialize_cdr(entry.message, kinds[entry.topic])
-            writer.write(connections[entry.topic], round(entry.time_s * 1e9), raw)
-
-
-def write_ros1_mcap(path, entries):
-    with path.open("wb") as file:
-        writer, channels = McapWriter(file), {}
-        writer.start(profile="ros1")
-        for entry in entries:
-            kind, time_ns = entry.message.__msgtype__, round(entry.time_s * 1e9)
-            if entry.topic not in channels:
-                schema = writer.register_schema(kind.replace("/msg", ""), "ros1msg", b"")
-                channels[entry.topic] = writer.register_channel(entry.topic, "ros1", schema)
-            writer.add_message(channels[entry.topic], time_ns, as_ros1(entry.message), time_ns)
-        writer.finish()
-
-
 def write_split_bag_without_metadata(folder, entries):
     for number, part in enumerate((entries[:25], entries[25:])):
         write_bag(folder / str(number), part)
@@ -126,7 +107,12 @@ def write_split_bag_without_metadata(folder, entries):
     [
         ("a.bag", write_ros1_bag),
         ("a.mcap", write_ros1_mcap),
-        ("a", write_sqlite_bag),
+        ("a.bag", partial(write_ros1_bag, compression="LZ4")),
+        ("a.mcap", partial(write_ros1_mcap, use_chunking=False)),
+        ("a", write_ros2_bag),
+        ("a", partial(write_ros2_bag, storage="MCAP")),
+        ("a", partial(write_ros2_bag, compression="FILE")),
+        ("a", partial(write_ros2_bag, compression="MESSAGE")),
         ("a", write_split_bag_without_metadata),
     ],
 )
@@ -138,11 +124,78 @@ def test_every_kind_of_bag_gives_the_same_detections(tmp_path, first_second, win
     assert any(scores)
 
 
-def test_a_bag_without_tf_gives_single_sweeps_and_says_so(tmp_path, first_second, caplog):
-    write_bag(tmp_path / "a", [entry for entry in first_second if entry.topic == "/velodyne_points"])
-    assert detect(tmp_path, tmp_path / "a") == 0
-    assert [(line["frame_id"], line["status"]) for line in read_lines(tmp_path)] == [("velodyne", "ok")] * 10
-    assert "single sweeps" in caplog.text
+def test_every_kind_of_file_gives_the_same_detections(tmp_path, windows):
+    points = windows[5].points.round(3) + np.float32(0)
+    np.save(tmp_path / "a.npy", points)
+    np.pad(points, [(0, 0), (0, 1)]).tofile(tmp_path / "a.bin")
+    for encoding in (Encoding.ASCII, Encoding.BINARY, Encoding.BINARY_COMPRESSED):
+        PointCloud.from_xyz_points(points).save(tmp_path / f"{encoding.value}.pcd", encoding)
+    properties = "".join(f"property float {axis}\n" for axis in "xyz")
+    header = f"ply\nformat binary_little_endian 1.0\nelement vertex {len(points)}\n{properties}end_header\n"
+    (tmp_path / "a.ply").write_bytes(header.encode() + points.tobytes())
+    np.savetxt(tmp_path / "a.txt", points, "%.3f")
+    np.savetxt(tmp_path / "a.csv", points[:, ::-1], "%.3f", ",", header="z,y,x", comments="")
+    assert detect(tmp_path / "out", *tmp_path.glob("*.*")) == 0
+    first, *others = [(line["points"], line["detections"]) for line in read_lines(tmp_path / "out")]
+    assert first[1]
+    assert others == [first] * 7
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, OSError(28, "No space left on device")])
+def test_a_run_that_ends_early_leaves_the_earlier_results_whole(tmp_path, first_second, monkeypatch, error):
+    def fail(*_):
+        raise error
+
+    write_bag(tmp_path / "a", first_second)
+    write_bag(tmp_path / "b", first_second[:40])
+    detect(tmp_path / "out", tmp_path / "a")
+    earlier = contents(tmp_path / "out")
+    assert sorted(earlier) == ["detections.jsonl", "finds.json", "report.html", "scene.npz"]
+    monkeypatch.setattr("subt_detection.report.saved.Scene.write", fail)  # the last to be written
+    assert detect(tmp_path / "out", tmp_path / "b") != 0
+    assert contents(tmp_path / "out") == earlier
+
+
+def test_a_run_on_files_leaves_no_finds_of_an_earlier_bag_beside_its_results(tmp_path, first_second, windows):
+    write_bag(tmp_path / "a", first_second)
+    np.save(tmp_path / "a.npy", windows[0].points)
+    assert [detect(tmp_path / "out", tmp_path / name) for name in ("a", "a.npy")] == [0, 0]
+    assert sorted(contents(tmp_path / "out")) == ["detections.jsonl", "report.html"]
+
+
+def test_a_malformed_cloud_in_a_bag_is_named_and_the_others_are_searched(tmp_path, first_second, capsys):
+    entries = list(first_second)
+    at = next(index for index, entry in enumerate(entries) if entry.topic == LIDAR_TOPIC)
+    entries.insert(at, replace(entries[at], message=replace(entries[at].message, height=7)))
+    write_bag(tmp_path / "a", entries)
+    assert detect(tmp_path, tmp_path / "a") == 1
+    assert "1 of its clouds could not be used; the first on /velodyne_points: the cloud has" in capsys.readouterr().err
+    assert [line["status"] for line in read_lines(tmp_path)] == ["ok"] * 5
+
+
+def test_a_long_bag_shows_progress_and_a_short_one_does_not(tmp_path, first_second, capsys):
+    for name, last_s, shown in [("a", 0, False), ("b", 60, True)]:
+        write_bag(
+            tmp_path / name, [*first_second[:20], replace(first_second[0], time_s=first_second[20].time_s + last_s)]
+        )
+        detect(tmp_path, tmp_path / name)
+        assert ("60 of 60 s of the bag" in capsys.readouterr().err) == shown
+
+
+@pytest.mark.parametrize(
+    ("kind", "advice"),
+    [("velodyne_msgs/VelodyneScan", "velodyne_pointcloud"), ("livox_ros_driver2/CustomMsg", "xfer_format 0")],
+)
+def test_a_bag_of_packets_says_what_converts_them(tmp_path, capsys, kind, advice):
+    with closing(sqlite3.connect(tmp_path / "a.db3")) as database, database:
+        database.execute("CREATE TABLE topics AS SELECT 1 AS id, '/packets' AS name, ? AS type", [kind])
+        database.execute("CREATE TABLE messages AS SELECT 1 AS id, 1 AS topic_id, 5 AS timestamp, x'00' AS data")
+    assert detect(tmp_path, tmp_path / "a.db3") == 1
+    assert re.search(f"no PointCloud2 topic, only /packets.*{advice}", capsys.readouterr().err)
 
 
 @pytest.mark.parametrize(
@@ -157,6 +210,11 @@ def test_a_bag_without_tf_gives_single_sweeps_and_says_so(tmp_path, first_second
             ["/zed/point_cloud/cloud_registered", "/zed/mapping/fused_cloud"],
             [],
             "camera from /zed/point_cloud/cloud_reg",
+        ),
+        (
+            ["/os/points", "/lio_sam/deskew/cloud_deskewed", "/lio_sam/feature/cloud_corner"],
+            [],
+            "LiDAR from /os/points\n",
         ),
         (["/points", "/cloud_registered"], ["--sensor", "rgbd"], "camera from /points\n"),
         (["/points", "/depth/points"], ["--sensor", "rgbd"], "LiDAR from /points\n"),
@@ -180,16 +238,18 @@ def test_a_bag_of_a_camera_alone_gives_its_casualty(tmp_path):
     entries = demo_entries(CAMERA_TOPIC, "/tf", "/tf_static")
     write_bag(tmp_path / "a", [replace(one, topic="/points") if one.topic == CAMERA_TOPIC else one for one in entries])
     assert detect(tmp_path, tmp_path / "a") == 0
-    finds = [find for find in json.loads((tmp_path / "finds.json").read_text())["finds"] if find["confirmed"]]
+    finds = confirmed_finds(tmp_path)
     assert [find["label"] for find in finds] == ["casualty"]
     assert demo_artifacts_among((find["label"], find["center"]) for find in finds) == ["casualty"]
     assert len(read_lines(tmp_path)) == len(demo_entries(CAMERA_TOPIC))
 
 
-def test_a_bag_cut_short_names_the_repair(tmp_path, capsys):
-    (tmp_path / "a.mcap").write_bytes(next(DEMO_BAG.glob("*.mcap")).read_bytes()[:2_000_000])
+def test_a_bag_cut_short_keeps_its_finds_and_names_the_repair(tmp_path, capsys):
+    whole = next(DEMO_BAG.glob("*.mcap")).read_bytes()
+    (tmp_path / "a.mcap").write_bytes(whole[: len(whole) * 2 // 3])
     assert detect(tmp_path, tmp_path / "a.mcap") == 1
-    assert "mcap recover" in capsys.readouterr().err
+    assert re.search("a.mcap is cut short.*mcap recover", capsys.readouterr().err)
+    assert len(confirmed_finds(tmp_path)) >= 3
 
 
 def test_two_bags_are_not_mixed_into_one_list_of_finds(tmp_path, capsys):

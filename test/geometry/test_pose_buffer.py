@@ -40,6 +40,21 @@ def test_holding_takes_the_nearest(poses):
 def test_a_missing_link_is_named(poses):
     with pytest.raises(NoLinkError, match=r"'lidar' to 'map'.*ends at 'odom'"):
         position(poses, "map", "lidar", 10)
+    with pytest.raises(NoLinkError, match="static_transforms can supply the link from 'base' to 'sonar'"):
+        position(poses, "odom", "sonar", 10)
+
+
+def test_of_two_parents_the_mount_is_kept_and_both_are_named(poses):
+    assert not poses.second_parent("lidar", 10.25)
+    poses.add(link("odom", "lidar", 10.1, at=(9, 9, 9)))  # as LIO-SAM sends it
+    np.testing.assert_allclose(position(poses, "odom", "lidar", 10), [1, 0, 0.5])
+    assert poses.second_parent("lidar", 10.25) == "TF gives 'lidar' two parents, 'base' and 'odom'; 'base' is used"
+
+
+def test_a_frame_that_is_given_a_new_parent_follows_it(poses):
+    poses.add(link("world", "base", 20.0, at=(7, 0, 0)))
+    np.testing.assert_allclose(position(poses, "world", "lidar", 20), [8, 0, 0.5])
+    assert not poses.second_parent("lidar", 20)
 
 
 def test_a_rewind_drops_the_motion_and_keeps_the_mounts(poses):

@@ -7,22 +7,12 @@ from subt_detection.errors import InputError
 from subt_detection.formats.bags import open_bag
 from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.paths import DEMO_BAG, MODELS
-from subt_detection.pipeline.pipeline import Pipeline, load_detectors
+from subt_detection.pipeline.pipeline import load_detectors
 from subt_detection.pipeline.replay import replay
 from subt_detection.pipeline.settings import Settings
 from test.samples import ALL_OF_THE_DEMO, BOTH_SENSORS, demo_artifacts_among, depth_view, link
 
 FLOOR = np.random.default_rng(0).uniform([1, -2, -0.6], [4, 2, -0.59], (500, 3)).astype(np.float32)
-
-
-@pytest.fixture(scope="module")
-def detectors():
-    return load_detectors(Settings())
-
-
-@pytest.fixture
-def pipeline(detectors):
-    return Pipeline(Settings(), detectors)
 
 
 def feed(pipeline, *tenths, topic="/a", sensor="lidar", points=FLOOR):
@@ -43,7 +33,8 @@ def test_every_second_sweep_is_detected_with_up_to_five(pipeline):
 def test_a_backlog_gives_only_its_newest_window(pipeline):
     pipeline.poses.add(link("odom", "lidar"))
     feed(pipeline, *range(1, 8))
-    assert summary(pipeline.results(0, newest_only=True)) == [(7, "ok", "odom", 5)]
+    results = list(pipeline.results(0, newest_only=True))
+    assert (summary(results), results[0].skipped) == ([(7, "ok", "odom", 5)], 2)
 
 
 def test_the_first_wait_for_absent_tf_skips_no_sweep(pipeline):
@@ -53,11 +44,63 @@ def test_the_first_wait_for_absent_tf_skips_no_sweep(pipeline):
     assert [stamp for stamp, *_ in summary(pipeline.results(1, newest_only=True))] == [6]
 
 
-def test_each_topic_has_its_own_window(pipeline):
+def in_turn(pipeline, tenths, clouds):
+    results = []
+    for tenth in tenths:
+        for topic, points in clouds.items():
+            feed(pipeline, tenth, topic=topic, points=points)
+            results += pipeline.results(0)
+    return results
+
+
+def test_two_lidars_merge_into_one_window_and_either_goes_on_alone(pipeline):
     pipeline.poses.add(link("odom", "lidar"))
-    feed(pipeline, 1, 2)
-    feed(pipeline, 1, 2, topic="/b")
-    assert [(one.topic, len(one.points)) for one in pipeline.results(0)] == [("/a", 1000), ("/b", 1000)]
+    both = in_turn(pipeline, range(1, 9), {"/a": FLOOR, "/b": FLOOR})
+    assert [(one.topic, one.merged) for one in both] == [("/a", ("/b",))] * 4
+    assert summary(both)[-1] == (8, "ok", "odom", 9)  # The second's eighth has not come yet.
+    alone = in_turn(pipeline, range(9, 19), {"/b": FLOOR})
+    assert (alone[-1].topic, alone[-1].merged, summary(alone)[-1][3]) == ("/b", (), 5)
+
+
+def test_a_covered_lidar_is_named_and_does_not_blind_the_other(pipeline):
+    pipeline.poses.add(link("odom", "lidar"))
+    results = in_turn(pipeline, (1, 2), {"/a": FLOOR[:0], "/b": FLOOR})
+    assert [(one.topic, one.status) for one in results] == [("/a", "no_points"), ("/b", "ok")]
+
+
+def test_a_second_lidar_in_millimetres_is_named_though_the_window_is_full(pipeline):
+    pipeline.poses.add(link("odom", "lidar"))
+    (result,) = in_turn(pipeline, (1, 2), {"/a": FLOOR, "/b": FLOOR * 1000})
+    assert result.problem.startswith("/b: the cloud seems to be in millimetres")
+
+
+def test_a_frozen_clock_is_named_with_or_without_moving_tf(pipeline):
+    pipeline.poses.add(link("odom", "lidar"))
+    assert "clock is frozen at 0.700 s" in in_turn(pipeline, [7] * 4, {"/a": FLOOR})[-1].problem
+    pipeline.poses.add(link("odom", "lidar", 30.0))
+    feed(pipeline, 7)
+    assert ["clock is frozen" in one.problem for one in pipeline.results(1)] == [True]
+
+
+@pytest.mark.parametrize(
+    ("tf_s", "tenth", "gap"), [(1.7e9, 5, "starts 54 years after"), (5.0, 17 * 10**9, "ends 54 years")]
+)
+def test_a_clock_that_is_years_off_is_named(pipeline, tf_s, tenth, gap):
+    pipeline.poses.add(link("odom", "lidar", tf_s))
+    feed(pipeline, tenth)
+    (result,) = pipeline.results(1)
+    assert result.status == "no_pose"
+    assert gap in result.problem
+    assert "the sensor's clock is wrong" in result.problem
+
+
+def test_new_thresholds_and_crops_hold_from_the_next_window(pipeline):
+    pipeline.poses.add(link("odom", "lidar"))
+    (before,) = in_turn(pipeline, (1, 2), {"/a": FLOOR})
+    pipeline.retune(Settings(min_score=0.0, max_range_m=2.0, confirm_score=0.1))
+    (after,) = in_turn(pipeline, (3, 4), {"/a": FLOOR})
+    assert np.hypot(*after.points.T[:2]).max() <= 2 < np.hypot(*before.points.T[:2]).max()
+    assert (len(before.detections), bool(after.detections), pipeline.mission.finds.confirm_score) == (0, True, 0.1)
 
 
 def test_a_flooding_camera_does_not_starve_the_lidar(pipeline):
@@ -116,11 +159,11 @@ def test_finds_move_into_the_map_when_it_appears_and_keep_their_ids(pipeline):
     with open_bag(DEMO_BAG) as bag:
         before = None
         for _ in replay(bag, BOTH_SENSORS, pipeline):
-            if before is None and pipeline.finds.confirmed():
-                before = pipeline.finds.confirmed()[0]
+            if before is None and pipeline.mission.finds.confirmed():
+                before = pipeline.mission.finds.confirmed()[0]
                 pipeline.poses.add(link("map", "odom", 5.0, at=(100, 0, 0), yaw=np.pi))
-    finds = pipeline.finds.confirmed()
-    assert (pipeline.finds_frame, len(finds)) == ("map", 4)
+    finds = pipeline.mission.finds.confirmed()
+    assert (pipeline.mission.frame_id, len(finds)) == ("map", 4)
     assert (before.id, kind_of(before.label)) in [(find.id, kind_of(find.label)) for find in finds]
     assert (
         demo_artifacts_among((find.label, find.box[:3] * [-1, -1, 1] + [100, 0, 0]) for find in finds)

@@ -5,14 +5,18 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
+
+from subt_detection.ros.fastdds import profile_environment
 
 os.environ |= {
     "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
     "ROS_LOCALHOST_ONLY": "1",  # Humble's word for it
     "ROS_DOMAIN_ID": str(30 + os.getpid() % 60),
 }
+os.environ |= profile_environment(os.environ, Path(__file__).parents[2] / "config")
 PATIENCE_S = 120
 
 
@@ -44,8 +48,8 @@ class Bench:
         self.processes.append(Process(list(map(str, command)), self._folder / f"{len(self.processes)}.log"))
         return self.processes[-1]
 
-    def start_node(self, *parameters):
-        options = [word for parameter in parameters for word in ("-p", parameter)]
+    def start_node(self, *parameters, namespace="/"):
+        options = ["-r", f"__ns:={namespace}", *(word for parameter in parameters for word in ("-p", parameter))]
         return self.start(sys.executable, "-m", "subt_detection.ros.node", "--ros-args", *options)
 
     def play(self, bag, *options):
@@ -55,6 +59,13 @@ class Bench:
         heard = []
         self.node.create_subscription(kind, topic, heard.append, qos)
         return heard
+
+    def call(self, kind, name, **request):
+        client = self.node.create_client(kind, name)
+        self.until(client.service_is_ready)
+        reply = client.call_async(kind.Request(**request))
+        self.until(reply.done)
+        return reply.result()
 
     def until(self, condition):
         deadline_s = time.monotonic() + PATIENCE_S

@@ -1,5 +1,10 @@
 """These need `ros2 launch` and the package as colcon installs it."""
 
+import os
+import re
+import signal
+from pathlib import Path
+
 import pytest
 
 pytest.importorskip("launch_ros", reason="launch_ros comes with a full ROS 2; run these with colcon test")
@@ -27,12 +32,10 @@ def test_only_arguments_that_are_given_override_the_file(bench, tmp_path, sectio
     (tmp_path / "a.yaml").write_text(f"{section}:\n  ros__parameters: {values}\n")
     arguments = f"params_file:={tmp_path / 'a.yaml'}", "namespace:=rover", "map_frame:=7", "lidar_topics:=/a,b"
     process = launch(bench, "detection.launch.py", *arguments, "rgbd_topics:=none")
-    client = bench.node.create_client(GetParameters, "/rover/subt_detection/get_parameters")
-    bench.until(lambda: "Ready" in process.output and client.service_is_ready())
+    bench.until(lambda: "Ready" in process.output)
     names = ["fixed_frame", "map_frame", "use_sim_time", "max_range_m", "lidar_topics", "rgbd_topics"]
-    reply = client.call_async(GetParameters.Request(names=names))
-    bench.until(reply.done)
-    values = [parameter_value_to_python(one) for one in reply.result().values]
+    reply = bench.call(GetParameters, "/rover/subt_detection/get_parameters", names=names)
+    values = [parameter_value_to_python(one) for one in reply.values]
     assert values == ["world", "7", True, 7.0, ["/a", "b"], ["none"]]
 
 
@@ -41,3 +44,30 @@ def test_a_missing_parameter_file_stops_the_launch(bench):
     bench.until(lambda: process.handle.poll() is not None)
     assert process.handle.returncode != 0
     assert "absent.yaml does not exist" in process.output
+
+
+def test_a_killed_node_is_respawned_with_its_finds_and_a_new_launch_has_none(bench, monkeypatch):
+    for name in ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"):
+        monkeypatch.delenv(name)
+    process = launch(bench, "demo.launch.py", "rviz:=false")
+    bench.until(lambda: len(set(re.findall(r"Found #(\d+)", process.output))) == 4)
+    pid = int(re.search(r"detector_node-\d+\]: process started with pid \[(\d+)\]", process.output)[1])
+    assert b"config/fastdds_localhost.xml" in Path(f"/proc/{pid}/environ").read_bytes()
+    os.kill(pid, signal.SIGKILL)
+    bench.until(lambda: "Took up 4 confirmed finds" in process.output)
+    assert process.interrupt() == 0
+    again = launch(bench, "detection.launch.py")
+    bench.until(lambda: "A new list of finds" in again.output)
+    assert len(list(Path(os.environ["ROS_HOME"]).rglob("finds.json"))) == 2
+
+
+def test_wrong_settings_end_the_launch_and_are_not_respawned(bench):
+    process = launch(bench, "detection.launch.py", "lidar_model:=absent")
+    bench.until(lambda: process.handle.poll() is not None)
+    assert process.output.count("process started") == 1
+
+
+def test_tf_can_be_in_the_namespace(bench):
+    launch(bench, "detection.launch.py", "namespace:=rover", "namespaced_tf:=true", "lidar_odometry:=true")
+    bench.until(lambda: all(map(bench.node.count_subscribers, ("/rover/tf", "/rover/tf_static"))))
+    assert not bench.node.count_subscribers("/tf")

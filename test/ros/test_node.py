@@ -6,7 +6,6 @@ import pytest
 
 pytest.importorskip("rclpy")
 
-from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image, PointCloud2
 from vision_msgs.msg import Detection3DArray
@@ -15,7 +14,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from subt_detection.detectors.detection import kind_of
 from subt_detection.formats.messages import stamp_ns
 from subt_detection.paths import DEMO_BAG
-from subt_detection.ros import messages
+from test.ros.heard import LATCHED, centre, sightings
 from test.samples import (
     ALL_OF_THE_DEMO,
     BOTH_SENSORS,
@@ -26,19 +25,6 @@ from test.samples import (
     demo_entries,
     write_ros1_bag,
 )
-
-LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-FLOOR = np.random.default_rng(0).uniform([1, -2, -0.6], [4, 2, -0.59], (200, 3))
-
-
-def centre(pose):
-    return [pose.position.x, pose.position.y, pose.position.z]
-
-
-def sightings(arrays):
-    return [
-        (one.results[0].hypothesis.class_id, centre(one.bbox.center)) for array in arrays for one in array.detections
-    ]
 
 
 def test_a_played_bags_artifacts_appear_in_all_three_topics(bench):
@@ -125,29 +111,16 @@ def test_a_looped_ros1_bag_without_tf_gives_single_sweeps(bench, tmp_path):
     node, player = bench.start_node("lidar_topics:=[/points]"), bench.play(tmp_path / "a.bag", "--loop")
     bench.until(lambda: len(detections) > 6)
     assert {array.header.frame_id for array in detections} == {"velodyne"}
-    assert "single sweeps" in node.output
+    bench.until(lambda: "single sweeps" in node.output)
     assert player.interrupt() == 0
-
-
-def test_a_best_effort_publisher_is_heard_and_a_malformed_cloud_survived(bench):
-    detections = bench.listen(Detection3DArray, "/subt_detection/detections")
-    publisher = bench.node.create_publisher(PointCloud2, "/velodyne_points", qos_profile_sensor_data)
-    message = messages.cloud(messages.header("lidar", 10**9), FLOOR)
-    bench.node.create_timer(0.1, lambda: publisher.publish(message))
-    node = bench.start_node()
-    message.width += 1
-    bench.until(lambda: "fits neither" in node.output)
-    message.width -= 1
-    bench.until(lambda: detections)
-    assert not detections[0].detections
 
 
 def test_silence_names_the_topics_that_have_clouds(bench):
     bench.node.create_publisher(PointCloud2, "/oak/points", 1)
     node = bench.start_node("rgbd_topics:=[/oak/points]")
-    bench.until(lambda: node.output.count("No cloud on") >= 2)
-    assert re.search("on /velodyne_points .* clouds are offered on /oak/points\n", node.output)
-    assert re.search("on /oak/points .* its publisher is silent\n", node.output)
+    bench.until(lambda: node.output.count("no cloud for") >= 2)
+    assert re.search("/velodyne_points: no cloud for .* offered on /oak/points\n", node.output)
+    assert re.search("/oak/points: no cloud for .* its publisher is silent\n", node.output)
 
 
 @pytest.mark.parametrize(

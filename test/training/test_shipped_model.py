@@ -27,7 +27,7 @@ def finds_of_a_drive_towards(meshes, folder, camera):
     pipeline = Pipeline(Settings(), load_detectors(Settings()))
     with open_bag(folder / "bag") as bag:
         list(replay(bag, BOTH_SENSORS, pipeline))
-    return pipeline.finds.confirmed()
+    return pipeline.mission.finds.confirmed()
 
 
 @pytest.mark.parametrize(("camera", "label"), [(None, "survivor"), (DepthCamera(field_of_view_rad=1.5), "casualty")])
