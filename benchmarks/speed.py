@@ -1,13 +1,8 @@
-"""Time five-sweep windows and 640 x 480 depth frames, then measure the live node's memory."""
+"""Time five-sweep windows and 640 x 480 depth frames."""
 
-import os
-import signal
-import subprocess
-import sys
 import time
 from argparse import ArgumentParser
 from collections.abc import Iterator, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,14 +23,14 @@ from subt_detection.training.simulation.rover import Rover
 from subt_detection.training.simulation.scene import build_scene
 
 # As wide as a RealSense D435's view: the heightmap, and so the network's time, grows with it.
-_CAMERA = DepthCamera(640, 480, field_of_view_rad=np.radians(87), smoothing_px=1, flying=1, noise_at_1m=0.002)
+CAMERA = DepthCamera(640, 480, field_of_view_rad=np.radians(87), smoothing_px=1, flying=1, noise_at_1m=0.002)
 
 
 def camera_drives(folder: Path) -> Iterator[Path]:
     for seed, world in enumerate(WORLD_NAMES):
         rng = np.random.default_rng(seed)
         scene = build_scene(rng, world, track_m=3, labels=["casualty"] * 3, clutter_count=20, span_m=5)
-        write_bag(folder / world, recorded(rng, scene, Rover.random(rng, scene.ground, -1.5, 1), 3, None, _CAMERA))
+        write_bag(folder / world, recorded(rng, scene, Rover.random(rng, scene.ground, -1.5, 1), 3, None, CAMERA))
         yield folder / world
 
 
@@ -60,21 +55,6 @@ def time_results(title: str, paths: Sequence[Path], sensor: Sensor, model: str, 
     print(f"{title}, {model}: median {median_ms:.0f} ms, 95th percentile {slow_ms:.0f} ms, {method}")
 
 
-def measure_node(passes: int) -> None:
-    environment = os.environ | {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_LOCALHOST_ONLY": "1"}
-    environment["ROS_DOMAIN_ID"] = "97"
-    command = [sys.executable, "-m", "subt_detection.ros.node", "--ros-args", "--log-level", "error"]
-    with subprocess.Popen(command, env=environment) as node:
-        try:
-            for _ in range(passes):
-                play = [sys.executable, "-m", "subt_detection", "play", "--wait", str(DEMO_BAG)]
-                subprocess.run(play, env=environment, check=True, capture_output=True)
-            status = dict(line.split(":", 1) for line in Path(f"/proc/{node.pid}/status").read_text().splitlines())
-        finally:
-            node.send_signal(signal.SIGINT)
-    print(f"the live node: {int(status['VmHWM'].split()[0]) * 1024 / 1e6:.0f} MB resident at its peak")
-
-
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--passes", type=int, default=5)
@@ -83,10 +63,6 @@ def main() -> None:
         time_results("a five-sweep window", [DEMO_BAG], "lidar", model, passes)
     with TemporaryDirectory() as folder:
         time_results("a 640 x 480 frame", list(camera_drives(Path(folder))), "rgbd", "resqnet", passes)
-    if find_spec("rclpy"):
-        measure_node(passes)
-    else:
-        print("the live node: not measured, as ROS 2 is not sourced")
 
 
 if __name__ == "__main__":

@@ -42,6 +42,11 @@ class Find(Detection):
     def reported(self) -> bool:
         return self.confirmed or self.demoted
 
+    @property
+    def headline(self) -> tuple[int, str, bool]:
+        """A change in it is news to the operator, as is a survivor who turns out to be lying."""
+        return self.id, self.label, self.confirmed
+
 
 class Finds:
     def __init__(
@@ -56,6 +61,9 @@ class Finds:
 
     def confirmed(self) -> list[Find]:
         return [find for find in self.ranked() if find.confirmed]
+
+    def headlines(self) -> set[tuple[int, str, bool]]:
+        return {find.headline for find in self._finds.values() if find.reported}
 
     def observe(self, detections: Sequence[Detection], look: Look) -> None:
         """Take in one window's detections. Each is another object, so no two join the same find."""

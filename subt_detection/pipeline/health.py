@@ -15,7 +15,8 @@ _CAUSES = ("lost", "overload", "malformed", "no_pose", "no_points", "no_ground",
 _RECENT_S = 5.0
 _SILENCE_S = 3.0
 _CLOCK_GAP_S = 5.0
-_DROPPED_SHARE = 0.1  # of the recent clouds
+# Of the recent clouds. Windows overlap, and a camera's frames much more, so passing over some hides nothing.
+_LOST_SHARE, _OVERLOAD_SHARE = 0.1, 0.5
 
 
 class Level(IntEnum):
@@ -111,8 +112,8 @@ class SensorHealth:
         if abs(self._age_s) > _CLOCK_GAP_S:
             gap = f"{duration_text(abs(self._age_s))} {'behind' if self._age_s > 0 else 'ahead of'}"
             troubles.append(f"wrong clock: the stamps are {gap} the node's time; check the sensor's, and use_sim_time")
-        if (unseen := recent("overload")) > _DROPPED_SHARE * clouds:
+        if (unseen := recent("overload")) > _OVERLOAD_SHARE * clouds:
             troubles.append(f"overload: {unseen} of the last {clouds} clouds came too fast to be searched")
-        if (lost := recent("lost")) > _DROPPED_SHARE * clouds:
+        if (lost := recent("lost")) > _LOST_SHARE * clouds:
             troubles.append(f"by their stamps, {lost} of the last {clouds + lost} clouds were lost on the way")
         return troubles

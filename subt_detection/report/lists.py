@@ -59,8 +59,7 @@ class Lists:
 
     def keep(self, mission: Mission, now_s: float) -> None:
         """Call this before finds are published: one that was just confirmed or demoted is on disk when it returns."""
-        finds = mission.finds.ranked()
-        news = {(find.id, find.label, find.confirmed) for find in finds if find.reported}
+        news = mission.finds.headlines()
         urgent, self._news = news != self._news, news
         if not urgent and (now_s < self._finds_due_s or (self._writing and not self._writing.done())):
             return

@@ -15,6 +15,7 @@ from subt_detection.ros.markers import marker_array
 
 _LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _CURRENT_S = 1.0
+_PERIOD_S = 0.18  # Building dozens of markers for each of a camera's frames would cost more than searching it.
 
 
 class Outputs:
@@ -26,12 +27,13 @@ class Outputs:
         self._window = node.create_publisher(PointCloud2, "~/window", 1)
         self._heightmap = node.create_publisher(Image, "~/heightmap", 1)
         self._current: list[Result] = []  # each topic's last, oldest first
-        self._announced: set[tuple[int, str, bool]] = set()  # A survivor who turns out to be lying is news again.
+        self._announced: set[tuple[int, str, bool]] = set()
+        self._stale, self._due_s = False, 0.0
 
     def publish_window(self, result: Result) -> None:
         others = [one for one in self._current if one.topic not in (result.topic, *result.merged)]
         self._current = [one for one in others if abs(one.sweep.stamp_s - result.sweep.stamp_s) < _CURRENT_S] + [result]
-        head = messages.header(result.frame_id, result.sweep.stamp_ns)
+        self._stale, head = True, messages.header(result.frame_id, result.sweep.stamp_ns)
         self._detections.publish(messages.detection_array(head, result.detections))
         # RViz shows a topic's last cloud only, so a camera's would make the LiDAR's flicker.
         has_lidar = any(one.sensor == "lidar" for one in self._current)
@@ -40,13 +42,16 @@ class Outputs:
         if self._heightmap.get_subscription_count() and result.outcome.heightmap:
             self._heightmap.publish(messages.image(head, heightmap_image(result.outcome)))
 
-    def publish_finds(self, mission: Mission) -> None:
-        """And the markers, of the current detections too."""
+    def publish_finds(self, mission: Mission, now_s: float, *, at_once: bool = False) -> None:
+        """And the markers, of the current detections too; if there is news, or it is time after a window."""
         reported = [find for find in mission.finds.ranked() if find.reported]
+        if not (at_once or mission.finds.headlines() != self._announced or (self._stale and now_s >= self._due_s)):
+            return
+        self._stale, self._due_s = False, now_s + _PERIOD_S
         head = messages.header(mission.frame_id, self._current[-1].sweep.stamp_ns if self._current else 0)
         self._finds.publish(messages.detection_array(head, [find for find in reported if find.confirmed]))
         self._markers.publish(marker_array(self._current, mission.frame_id, reported))
         for find in reported:
-            if (find.id, find.label, find.confirmed) not in self._announced:
+            if find.headline not in self._announced:
                 self._log.info(f"{'Found' if find.confirmed else 'Demoted'} {describe(find)}, in '{mission.frame_id}'")
-        self._announced = {(find.id, find.label, find.confirmed) for find in reported}
+        self._announced = mission.finds.headlines()

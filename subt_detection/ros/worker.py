@@ -110,30 +110,30 @@ class Worker(Thread):
     def _turn(self) -> None:
         for job in _drained(self._jobs):
             job()
-        now_s, mission = time.monotonic(), self.pipeline.mission
+        now_s = time.monotonic()
         if self._paths and now_s >= self._path_due_s:
             self._path_due_s = now_s + PATH_PERIOD_S
             self.pipeline.follow(decode_path(deserialize_message(self._paths.pop(), Path)))
-            self.lists.keep(mission, now_s)
-            self._outputs.publish_finds(mission)
+            self._save_and_show(at_once=True)
         for topic, queue in self._clouds.items():
             for message in _drained(queue):
                 for result in self.pipeline.add_cloud(topic, self.sensors[topic], message, now_s):
                     self._deliver(result)
         for result in self.pipeline.results(now_s, newest_only=True):
             self._deliver(result)
-        self.lists.keep(mission, now_s)
+        self._save_and_show()
 
     def _deliver(self, result: Result) -> None:
-        mission = self.pipeline.mission
-        mission.tally.add(result, result.topic)
+        self.pipeline.mission.tally.add(result, result.topic)
         if result.status == "ok":  # Of any other, an empty message would say that nothing is there.
             self._outputs.publish_window(result)
         for topic in (result.topic, *result.merged):
             self.health[topic].answered(result, self._ros_now_s(), time.monotonic())
-        if result.status == "ok":
-            self.lists.keep(mission, time.monotonic())
-            self._outputs.publish_finds(mission)
+
+    def _save_and_show(self, *, at_once: bool = False) -> None:
+        """In this order: what the operator has seen must survive a crash."""
+        self.lists.keep(self.pipeline.mission, time.monotonic())
+        self._outputs.publish_finds(self.pipeline.mission, time.monotonic(), at_once=at_once)
 
     def _resume(self) -> None:
         try:
@@ -144,14 +144,14 @@ class Worker(Thread):
         if mission:
             self.pipeline.mission = mission
             self._log.info(f"Took up {len(mission.finds.confirmed())} confirmed finds from {self.lists.folder}")
-            self._outputs.publish_finds(mission)
+            self._save_and_show(at_once=True)
         else:
             self._start_list()
 
     def _start_list(self) -> None:
         self.pipeline.mission = self.lists.start(self.pipeline.settings)
         self._log.info(f"A new list of finds is saved in {self.lists.folder}")
-        self._outputs.publish_finds(self.pipeline.mission)
+        self._save_and_show(at_once=True)
 
     def _ros_now_s(self) -> float:
         return float(self._clock.now().nanoseconds / 1e9)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -49,7 +50,7 @@ def test_kill_9_loses_no_confirmed_find_and_a_looped_bag_doubles_none(bench, fin
 
     def rewinds():
         stamps_ns = [stamp_ns(array.header) for array in detections]
-        return sum(later < earlier - 2e9 for earlier, later in zip(stamps_ns, stamps_ns[1:], strict=False))
+        return sum(later < earlier - 2e9 for earlier, later in pairwise(stamps_ns))
 
     bench.until(lambda: rewinds() >= 2 and len(ids(finds)) >= 4)
     assert {array.header.frame_id for array in detections[-20:]} == {"odom"}  # The static transforms have stayed.

@@ -29,7 +29,7 @@ _SPEED_MPS = 1.2
 _SENSOR_HEIGHT_M = 0.6
 _TICK_S = 0.02  # of the odometry
 _TICKS_A_SWEEP = round(SWEEP_S / _TICK_S)
-_TICKS_A_FRAME = 13  # A camera is faster, but its clouds would make the bag huge.
+_FRAME_S = 0.26  # A camera is faster, but its clouds would make the bag huge.
 _ODOMETRY_DELAY_S = 0.03
 _RESOLUTION_M = 2**-7  # Finer than the sensors' noise; a power of two leaves zero bits, which compress.
 _XYZ = [(axis, "<f4") for axis in "xyz"]
@@ -62,7 +62,13 @@ def write_drive(folder: Path, plan: Simulation, seconds: float) -> None:
 
 
 def recorded(
-    rng: Generator, scene: Scene, rover: Rover, seconds: float, lidar: Lidar | None, camera: DepthCamera | None
+    rng: Generator,
+    scene: Scene,
+    rover: Rover,
+    seconds: float,
+    lidar: Lidar | None,
+    camera: DepthCamera | None,
+    frame_s: float = _FRAME_S,
 ) -> Iterator[Entry]:
     mounts = ({"velodyne": lidar.mount} if lidar else {}) | ({_CAMERA_FRAME: _CAMERA_MOUNT} if camera else {})
     yield Entry(
@@ -75,7 +81,7 @@ def recorded(
         if lidar and tick and tick % _TICKS_A_SWEEP == 0:
             rows = _velodyne_rows(lidar.scan(rng, scene, rover, times_s[tick]), times_s[tick])
             yield Entry(Settings.lidar_topics[0], sent_s, cloud_message(rows, "velodyne", stamp_s))
-        if camera and tick and tick % _TICKS_A_FRAME == 0:
+        if camera and tick and int(times_s[tick] / frame_s + 1e-6) > int(times_s[tick - 1] / frame_s + 1e-6):
             rows = _rows(np.nan_to_num(camera.frame(rng, scene.surfaces, pose @ _CAMERA_MOUNT)), np.dtype(_XYZ))
             yield Entry(Settings.rgbd_topics[0], sent_s, cloud_message(rows, _CAMERA_FRAME, stamp_s))
         yield Entry("/tf", stamp_s + _ODOMETRY_DELAY_S, tf_message([Transform.of("odom", "base_link", stamp_s, pose)]))
