@@ -5,24 +5,35 @@ HUMBLE := .venv/humble
 # A sourced ROS would mix its packages into these environments.
 unexport PYTHONPATH AMENT_PREFIX_PATH
 
-.PHONY: demo test benchmark
+.PHONY: demo test lint test-humble body-model benchmark soak
 
 demo: $(DEMO)/ready
 	$(DEMO)/bin/subt-detection demo
 
-test: $(TEST)/ready $(HUMBLE)/ready
+test: $(TEST)/ready
+	$(MAKE) --jobs 2 --output-sync test-humble body-model lint
+	$(TEST)/bin/python -m pytest --numprocesses 2 test/ros
+	OMP_NUM_THREADS=1 $(TEST)/bin/python -m pytest --numprocesses 2 --dist worksteal --ignore test/ros
+
+lint: $(TEST)/ready
 	$(TEST)/bin/ruff check
 	$(TEST)/bin/ruff format --check
 	$(TEST)/bin/mypy
 	$(TEST)/bin/lint-imports
+
+test-humble: $(HUMBLE)/ready
 	$(HUMBLE)/bin/python -m pytest --ignore test/ros --ignore test/training
-	$(TEST)/bin/python -m pytest --ignore test/training
-	@# The body model's cache is filled once, before the workers would race to.
+
+# Its cache is filled once, before the tests' workers would race to.
+body-model: $(TEST)/ready
 	$(TEST)/bin/python -c 'from subt_detection.training.simulation.people import body_model; body_model()'
-	OMP_NUM_THREADS=1 $(TEST)/bin/python -m pytest --numprocesses 2 test/training
 
 benchmark: $(TEST)/ready
 	$(TEST)/bin/python benchmarks/speed.py
+	$(TEST)/bin/python benchmarks/scaling.py
+
+soak: $(TEST)/ready
+	$(TEST)/bin/python benchmarks/soak.py
 
 $(DEMO)/ready: setup.py | .venv/COLCON_IGNORE
 	$(PYTHON) -m venv $(DEMO)

@@ -26,6 +26,7 @@ setup(
         "numba>=0.55",
         "numpy>=1.21",
         "onnxruntime>=1.17",
+        "pillow>=9",
         "pypcd4>=1.2",
         "pyyaml>=5.4",
         "rosbags>=0.11",

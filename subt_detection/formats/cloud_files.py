@@ -76,7 +76,7 @@ def _ply(path: Path) -> Array:
 def _promised(path: Path, keyword: bytes) -> int:
     """The count of points in a file's header."""
     with path.open("rb") as file:
-        found = re.search(rb"^\s*%s\s+(\d{1,18})" % keyword, file.read(_HEADER_BYTES), re.MULTILINE)
+        found = re.search(rb"^[ \t]*%s\s+(\d{1,18})" % keyword, file.read(_HEADER_BYTES), re.MULTILINE)
     if not found:
         raise ValueError(f"its header has no line '{keyword.decode()}'")
     check_limit(int(found[1]), CLOUD_POINTS, str(path), "points")

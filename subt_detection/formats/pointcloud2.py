@@ -98,7 +98,8 @@ def _offsets_s(times: Array, stamp: int) -> Array | None:
 
     If none does, the times are of another clock, and the sweep is taken as instant.
     """
-    values = times.astype(np.float64)
+    with np.errstate(invalid="ignore"):
+        values = times.astype(np.float64)
     readings = [(1e-9, 0)] if times.dtype.kind in "iu" else [(1, 0), (1, stamp / 1e9), (1e-9, stamp), (1e-9, 0)]
     extremes = np.array([values.min(), values.max()])
     for unit_s, zero in readings:

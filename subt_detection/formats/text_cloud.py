@@ -1,5 +1,6 @@
 """Points as delimited text, as scripts, spreadsheets, CloudCompare and VeloView save them."""
 
+import csv
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -53,26 +54,31 @@ def _line_count(path: Path) -> int:
 
 
 def _separator(line: str) -> str | None:
-    """Where another separates them, commas are decimal points."""
-    if explicit := next((mark for mark in ";\t|" if mark in line.strip()), None):
-        return explicit
-    if quoted := re.search(r'"[-+]?\d*,\d+"', line):
-        raise ValueError(f"the comma in {quoted[0]} is a decimal point; save it with semicolons between the columns")
-    words = line.split()
-    return "," if "," in line and not (len(words) > 1 and all(re.fullmatch(_NUMBER, one) for one in words)) else None
+    """The one that gives the most numbers, with None for blanks. Where it is no comma, a comma is a decimal point."""
+    present = [mark for mark in ";\t|," if mark in line.strip()]
+    return max([*present, None], key=lambda mark: _numbers(_split(line, mark)))
+
+
+def _split(line: str, separator: str | None) -> list[str]:
+    if separator and '"' in line:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return line.split(separator)
 
 
 def _cells(line: str) -> list[str]:
-    return [cell.strip(" \"'") for cell in line.split(_separator(line))]
+    return [cell.strip(" \"'") for cell in _split(line, _separator(line))]
+
+
+def _numbers(cells: list[str]) -> int:
+    return sum(bool(re.fullmatch(_NUMBER, cell.strip())) for cell in cells)
 
 
 def _is_row(line: str) -> bool:
-    cells = [] if line.startswith(_COMMENT) else _cells(line)
-    return len(cells) > 1 and any(re.fullmatch(_NUMBER, cell) for cell in cells)
+    return not line.startswith(_COMMENT) and len(cells := _cells(line)) > 1 and _numbers(cells) > 0
 
 
 def _columns(header: str) -> list[int]:
-    names = _cells(re.sub(r" *[(\[]m[)\]]", "", header.lstrip("#/% ").lower()))
+    names = _cells(re.sub(r" ?[(\[]m[)\]]", "", header.lstrip("#/% ").lower()))
     patterns = [_AXIS_NAME.format(axis, index) for index, axis in enumerate("xyz")]
     found = [next((at for at, name in enumerate(names) if re.fullmatch(one, name)), -1) for one in patterns]
     return [] if -1 in found else found
@@ -93,11 +99,14 @@ def _coordinates(
     rows: Iterable[tuple[int, str]], separator: str | None, columns: list[int], count: int
 ) -> Iterator[float]:
     for number, line in rows:
-        cells = line.partition("#")[0].split(separator)
+        cells = _split(line, separator)
         try:
-            if len(cells) != count and len(line.rstrip(",;\t|").split(separator)) != count:
+            if (
+                len(cells) != count
+                and len(cells := _split(line.partition("#")[0].rstrip(",;\t| "), separator)) != count
+            ):
                 raise IndexError
             for column in columns:
-                yield float(cells[column].strip(" \"'").replace(",", ".") or "nan")
+                yield float(cells[column].partition(" #")[0].strip(" \"'").replace(",", ".") or "nan")
         except (ValueError, IndexError):
             raise ValueError(f"line {number} does not have x, y and z among {count} columns: {line[:80]!r}") from None

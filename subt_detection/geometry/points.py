@@ -5,15 +5,16 @@ import numpy as np
 from subt_detection.geometry.arrays import Array, kernel
 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
+_BEYOND_EARTH_M = 1e9
 
 
 @kernel
 def is_return(points: Array) -> Array:
-    """Which points were measured: drivers write a missing return as NaN, infinity or zeros."""
+    """Which points were measured: drivers write a missing return as NaN, zeros, infinity or the largest float."""
     mask = np.empty(len(points), np.bool_)
     for i in range(len(points)):
         size = abs(points[i, 0]) + abs(points[i, 1]) + abs(points[i, 2])
-        mask[i] = 0 < size < np.inf
+        mask[i] = 0 < size < _BEYOND_EARTH_M
     return mask
 
 

@@ -24,8 +24,8 @@ def can_track(sweep: Sweep) -> bool:
 class LidarOdometry:
     def __init__(self, start: Array) -> None:
         """`start` is the sensor's pose on a level robot, which gives the world its origin and its up."""
-        self._start = start
-        self._restart()
+        self._start = self._world = start  # The latter is the pose of KISS-ICP's own world in ours.
+        self._icp, self._last_s = _new_icp(), -np.inf
 
     def track(self, sweep: Sweep) -> list[tuple[float, Array]]:
         """New poses, with their times, that span the sweep; none if it has too few points."""
@@ -33,7 +33,7 @@ class LidarOdometry:
         if not can_track(sweep := sweep.thinned(_MOST_POINTS)):
             return []
         if last_s < self._last_s - _REWIND_S:  # A bag starts again, and so does its world.
-            self._restart()
+            self._icp, self._world = _new_icp(), self._start
         unbroken, self._last_s = 0 < last_s - self._last_s < _PAUSE_S, last_s
         if not unbroken:
             self._icp.last_delta = np.eye(4)
@@ -60,16 +60,16 @@ class LidarOdometry:
         turn[:3, 3] = pose[:3, 3] - turn[:3, :3] @ pose[:3, 3]
         self._world = turn @ self._world
 
-    def _restart(self) -> None:
-        self._world, self._last_s = self._start, -np.inf  # The first is the pose of KISS-ICP's own world in ours.
-        self._icp = KissICP(
-            KISSConfig(
-                data={"min_range": _RANGE_M[0], "max_range": _RANGE_M[1]},
-                mapping={"voxel_size": _VOXEL_M},
-                registration={"max_num_threads": 1, "max_num_iterations": 60, "convergence_criterion": 1e-3},
-                adaptive_threshold={"initial_threshold": 0.5, "min_motion_th": 0.02},
-            )
+
+def _new_icp() -> KissICP:
+    return KissICP(
+        KISSConfig(
+            data={"min_range": _RANGE_M[0], "max_range": _RANGE_M[1]},
+            mapping={"voxel_size": _VOXEL_M},
+            registration={"max_num_threads": 1, "max_num_iterations": 60, "convergence_criterion": 1e-3},
+            adaptive_threshold={"initial_threshold": 0.5, "min_motion_th": 0.02},
         )
+    )
 
 
 def _in_range(points: Array) -> Array:

@@ -47,6 +47,7 @@ class Localiser:
         self.chosen: Source | None = None
         self._lidar_odometry: LidarOdometry | None = None
         self._tracked: Sweep | None = None
+        self.may_use_lidar = settings.lidar_odometry
 
     @property
     def source(self) -> Source:
@@ -92,7 +93,7 @@ class Localiser:
 
     def resort_to_lidar_odometry(self, sweep: Sweep, reason: str) -> bool:
         """Whether it was started. It is not where a source is in use, or the cloud is in a map's frame."""
-        if self.chosen or not self._settings.lidar_odometry or sweep.frame_id == frame_name(self._settings.map_frame):
+        if self.chosen or not self.may_use_lidar or sweep.frame_id == frame_name(self._settings.map_frame):
             return False
         from subt_detection.pipeline.lidar_odometry import LidarOdometry, can_track
 

@@ -21,7 +21,7 @@ from subt_detection.geometry.points import is_return, rotated
 from subt_detection.geometry.pose_buffer import NoLinkError, PoseError
 from subt_detection.geometry.poses import Trajectory
 from subt_detection.pipeline.doubts import doubt, why_empty, why_no_ground
-from subt_detection.pipeline.localiser import Localiser
+from subt_detection.pipeline.localiser import LIDAR_ODOMETRY_FRAME, Localiser
 from subt_detection.pipeline.mission import Mission
 from subt_detection.pipeline.placing import PlacedSweep, place, unplaced
 from subt_detection.pipeline.result import Result
@@ -68,6 +68,14 @@ class Pipeline:
         self._streams: dict[str, _Stream] = {}
         self._lidar_window = Window(settings.window_sweeps)
         self._jumped = False  # the odometry, since the mission's last window
+
+    def take_up(self, mission: Mission) -> None:
+        """Go on with a saved one. If TF or an odometry topic placed it, they are waited for: a guess would shift it."""
+        self.mission = mission
+        if mission.bearings.world == LIDAR_ODOMETRY_FRAME:  # That starts anew, wherever the robot is by now.
+            mission.bearings.world = ""
+        elif mission.bearings.world:
+            self.poses.may_use_lidar = False
 
     def retune(self, settings: Settings) -> None:
         """Take up new values of the settings that may change during a run."""

@@ -13,7 +13,8 @@ from subt_detection.pipeline.settings import SENSORS, Sensor, Settings
 
 SENSOR_NAMES = {"lidar": "LiDAR", "rgbd": "camera"}
 _MAP_WORDS = ("map", "fused")
-_COPY_WORDS = ("registered", "deskew", "undistort", "filtered", "downsampled", "feature")
+_COPY_WORDS = ("registered", "deskew")
+_PROCESSED_WORDS = ("undistort", "filtered", "downsampled", "feature")  # These stand in where there is nothing else.
 _CONVERTERS = {
     "velodyne_msgs": "velodyne_pointcloud's transform node",
     "ouster_sensor_msgs": "ouster_ros's replay launch file",
@@ -60,6 +61,7 @@ def sensor_topics(
         unsure = "lidar"
     for sensor in unnamed:
         likely = [topic for topic, look in looks.items() if (unsure if look == "either" else look) == sensor]
+        likely = [topic for topic in likely if not any(word in topic.lower() for word in _PROCESSED_WORDS)] or likely
         if len(likely) > 1:
             raise InputError(f"{holds}; say which is the {SENSOR_NAMES[sensor]}'s with --{sensor}-topic, or 'none'")
         chosen |= dict.fromkeys(likely, sensor)

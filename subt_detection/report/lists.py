@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,8 @@ class Lists:
         self._number = max((int(path.name) for path in self._run.glob("*") if path.name.isdecimal()), default=0)
         self._writer = ThreadPoolExecutor(1, "lists")
         self._writing: Future[None] | None = None
-        self._saved: dict[str, Any] = {}
+        self._saved_finds: dict[str, Any] = {}
+        self._finds_of_scene: dict[str, Any] = {}  # as they were when that was saved
         self._news: set[tuple[int, str, bool]] = set()
         self._finds_due_s = self._scene_due_s = 0.0
         self.problem = ""  # why the last write failed
@@ -54,7 +56,7 @@ class Lists:
         """A new list. It is saved at once, or a respawned node would take up the one before."""
         self._number, mission = self._number + 1, Mission.new(settings)
         mission.tally.expect(topic for sensor in SENSORS for topic in settings.of(sensor).topics)
-        self._submit(resumable_record(mission), None, wait_s=_PATIENCE_S)
+        self._save_finds(resumable_record(mission), wait_s=_PATIENCE_S)
         return mission
 
     def keep(self, mission: Mission, now_s: float) -> None:
@@ -64,37 +66,38 @@ class Lists:
         if not urgent and (now_s < self._finds_due_s or (self._writing and not self._writing.done())):
             return
         self._finds_due_s = now_s + _FINDS_PERIOD_S
-        if (record := resumable_record(mission)) != self._saved or self.problem:
-            scene = Scene.of(mission) if urgent or now_s >= self._scene_due_s else None
-            self._scene_due_s = now_s + _SCENE_PERIOD_S if scene else self._scene_due_s
-            self._submit(record, scene, wait_s=_PATIENCE_S * urgent)
+        record = resumable_record(mission)
+        if record != self._saved_finds or self.problem:
+            self._save_finds(record, wait_s=_PATIENCE_S * urgent)
+        if record != self._finds_of_scene and (urgent or now_s >= self._scene_due_s):
+            self._finds_of_scene, self._scene_due_s = record, now_s + _SCENE_PERIOD_S
+            self._submit(_replace, self.folder / SCENE_FILE, Scene.of(mission).write)
 
     def close(self, mission: Mission) -> None:
         """Save the list whole, and write its report."""
-        self._submit(resumable_record(mission), Scene.of(mission), wait_s=0)
-        self._writing = self._writer.submit(self._guarded, write_saved_page, self.folder)
+        self._save_finds(resumable_record(mission), wait_s=0)
+        self._submit(_replace, self.folder / SCENE_FILE, Scene.of(mission).write)
+        self._submit(write_saved_page, self.folder / FINDS_FILE)
 
     def flush(self) -> None:
         self._writer.shutdown()
 
-    def _submit(self, record: dict[str, Any], scene: Scene | None, wait_s: float) -> None:
-        self._saved = record
-        self._writing = finds = self._writer.submit(self._guarded, _write, self.folder / FINDS_FILE, record)
-        if scene:
-            self._writing = self._writer.submit(self._guarded, _write, self.folder / SCENE_FILE, scene)
-        wait([finds], wait_s)
+    def _save_finds(self, record: dict[str, Any], wait_s: float) -> None:
+        self._saved_finds = record
+        wait([self._submit(_replace, self.folder / FINDS_FILE, partial(write_finds, record=record))], wait_s)
 
-    def _guarded(self, write: Callable[..., Any], *arguments: Any) -> None:
-        try:
-            write(*arguments)
-            self.problem = ""
-        except Exception as error:
-            self.problem = f"the finds cannot be saved in {self.folder}: {error}"
+    def _submit(self, write: Callable[..., Any], path: Path, *arguments: Any) -> "Future[None]":
+        def job() -> None:
+            try:
+                write(path, *arguments)
+                self.problem = ""
+            except Exception as error:
+                self.problem = f"the finds cannot be saved in {path.parent}: {error}"
+
+        self._writing = self._writer.submit(job)
+        return self._writing
 
 
-def _write(path: Path, content: dict[str, Any] | Scene) -> None:
+def _replace(path: Path, write: Callable[[Path], None]) -> None:
     with replacing(path) as draft:
-        if isinstance(content, Scene):
-            content.write(draft)
-        else:
-            write_finds(draft, content)
+        write(draft)

@@ -17,7 +17,7 @@ from subt_detection.geometry.points import thinned
 from subt_detection.palette import colour
 from subt_detection.report.loose import LooseDetections
 from subt_detection.report.plan import plan_picture
-from subt_detection.report.saved import FINDS_FILE, PAGE_FILE, SCENE_FILE, Scene, read_finds
+from subt_detection.report.saved import PAGE_FILE, SCENE_FILE, Scene, read_finds
 
 _SCRIPTS = ("exports.js", "gestures.js", "map.js", "viewer.js", "page.js")
 _CANDIDATE_POINTS = 800  # There can be hundreds of them.
@@ -49,8 +49,7 @@ def page(title: str, record: dict[str, Any], scene: Scene, loose: LooseDetection
 
 
 def write_saved_page(finds: Path, out: Path | None = None) -> Path:
-    """From a `finds.json`, or its folder, and the scene beside it. By default the page goes there too."""
-    finds = finds / FINDS_FILE if finds.is_dir() else finds
+    """From a `finds.json` and the scene beside it. By default the page goes there too."""
     record, scene = read_finds(finds), Scene.read(finds.with_name(SCENE_FILE))
     with blaming(f"{finds} cannot be read as a list of finds"):
         text = page("/".join(finds.resolve().parent.parts[-2:]), record, scene)

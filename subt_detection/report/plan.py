@@ -5,7 +5,7 @@ from io import BytesIO
 from typing import Any
 
 import numpy as np
-from matplotlib.image import imsave
+from PIL import Image
 from scipy import ndimage
 
 from subt_detection.geometry.arrays import Array
@@ -28,6 +28,6 @@ def plan_picture(clouds: Array) -> dict[str, Any]:
         blocked[tuple(cells[heights_m > _OBSTACLE_M].T)] = True
     seen |= ndimage.binary_closing(seen, iterations=2)  # between a LiDAR's rings
     picture = np.array([_UNSEEN, _FLOOR, _OBSTACLE], np.uint8)[seen.astype(np.uint8) + blocked]
-    imsave(png := BytesIO(), np.rot90(picture).copy(), format="png", metadata={"Software": "subt_detection"})
+    Image.fromarray(np.rot90(picture)).save(png := BytesIO(), "PNG")
     url = f"data:image/png;base64,{b64encode(png.getvalue()).decode()}"
     return {"url": url, "corner": low.tolist(), "size": (np.array(seen.shape) * cell_m).tolist()}

@@ -11,7 +11,6 @@ import numpy as np
 from subt_detection.errors import InputError, blaming
 from subt_detection.geometry.arrays import Array
 from subt_detection.pipeline.finds import Find, Finds
-from subt_detection.pipeline.localiser import LIDAR_ODOMETRY_FRAME
 from subt_detection.pipeline.mission import Bearings, Mission
 from subt_detection.pipeline.overview import Overview
 from subt_detection.pipeline.result import Tally
@@ -85,8 +84,6 @@ def resumed_mission(folder: Path, settings: Settings) -> Mission:
             points = scene.points.get(find["id"], np.empty((0, 3), np.float32))
             finds.append(Find(counted=tuple(find.pop("counted")), views=views, points=points, **_arrays(find)))
         bearings = Bearings(**_arrays(resume["bearings"]))
-        if bearings.world == LIDAR_ODOMETRY_FRAME:  # It starts anew, wherever the robot is by now.
-            bearings.world = ""
         tally = Tally({topic: Counter(counts) for topic, counts in record["clouds"].items()}, record["problems"])
         known = Finds(settings.confirm_sightings, settings.confirm_score, finds, resume["next_id"])
         return Mission(known, bearings, scene.track, scene.overview, tally)

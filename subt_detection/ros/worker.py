@@ -142,7 +142,7 @@ class Worker(Thread):
             self._log.error(f"{error}; it is left as it is, and a new list is started")
             mission = None
         if mission:
-            self.pipeline.mission = mission
+            self.pipeline.take_up(mission)
             self._log.info(f"Took up {len(mission.finds.confirmed())} confirmed finds from {self.lists.folder}")
             self._save_and_show(at_once=True)
         else:

@@ -216,6 +216,7 @@ def test_a_bag_of_packets_says_what_converts_them(tmp_path, capsys, kind, advice
             [],
             "LiDAR from /os/points\n",
         ),
+        (["/points_filtered"], [], "LiDAR from /points_filtered\n"),
         (["/points", "/cloud_registered"], ["--sensor", "rgbd"], "camera from /points\n"),
         (["/points", "/depth/points"], ["--sensor", "rgbd"], "LiDAR from /points\n"),
         (["/front", "/rear"], ["--rgbd-topic", "rear"], "LiDAR from /front\n"),

@@ -38,6 +38,14 @@ def test_a_file_cut_short_is_named(tmp_path, name, lost_bytes):
         read_cloud(tmp_path / name)
 
 
+@pytest.mark.parametrize("name", FILES)
+def test_a_file_of_noise_or_nothing_is_named(tmp_path, name):
+    for content in (b"\n" * 70_001, np.random.default_rng(0).bytes(999), FILES[name][:31]):
+        (tmp_path / name).write_bytes(content)
+        with pytest.raises(InputError, match=name):
+            read_cloud(tmp_path / name)
+
+
 @pytest.mark.parametrize(
     "array", [POINTS, POINTS[None], np.pad(POINTS, [(0, 0), (0, 2)]), np.rec.fromarrays(POINTS.T, names="x,y,z")]
 )

@@ -39,7 +39,7 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("driver", LAYOUTS)
-@pytest.mark.parametrize("missing", [np.nan, np.inf, 0])
+@pytest.mark.parametrize("missing", [np.nan, np.inf, 0, np.finfo(np.float32).max])
 def test_every_layout_gives_the_same_points_and_times(driver, missing):
     dtype, columns, offsets_s = LAYOUTS[driver]
     points = POINTS.copy()

@@ -22,6 +22,8 @@ def read(tmp_path, text, encoding="utf-8"):
         "# Größe: 2\n1.5, -2, 0.25\n3, 4, 5\n",
         "\ufeffx,y,z\r\n1.5,-2,0.25\r\n3,4,5\r\n,,\r\n",
         "sep=;\nX (m);Y (m);Z (m)\n1,5;-2;0,25;\n3;4;5;\n",
+        '"1,5",-2,"0,25"\n3,4,5\n',
+        'x,y,z,note\n1.5,-2,0.25,"wall; #1, wet"\n3,4,5,floor\n',
         "1,5 -2 0,25\n3 4 5\n",
         "//X Y Z Intensity\n2\n1.5 -2 0.25 7\n3 4 5 7\n",
         "2\n1.5 -2 0.25 7\n3 4 5 7\n",
@@ -53,7 +55,6 @@ def test_a_file_with_no_points(tmp_path, text):
         ("1,2,3\n1,5,2,3\n", "line 2"),
         ("range,azimuth,elevation\n1,2,3\n", "line 1 names no columns x, y and z"),
         ("x (mm),y (mm),z (mm)\n1,2,3\n", "in metres"),
-        ('"1,5","2","3"\n', "is a decimal point"),
         ("Notes on the scan.\n", "no line of x, y, z"),
     ],
 )

@@ -69,10 +69,19 @@ def test_kiss_icp_starts_anew_where_the_robot_was_last_and_doubles_no_find(detec
     list(replay_records(records[:21], LIDAR, first))
     lists.close(first.mission)
     lists.flush()
-    second.mission = lists.resumed(settings)
+    second.take_up(lists.resumed(settings))
     list(replay_records(records[:1] + records[21:], LIDAR, second))
     assert {one.id for one in second.mission.finds.confirmed()} >= {one.id for one in first.mission.finds.confirmed()}
     assert len(second.mission.finds.confirmed()) == 4
+
+
+def test_finds_that_tf_placed_are_not_shifted_by_kiss_icp_while_tf_is_late(pipeline, detectors):
+    *_, mission = kept(pipeline, Lists(RUN, "/"))
+    before, again = finds_record(mission)["finds"], Pipeline(Settings(lidar_odometry=True), detectors)
+    again.take_up(mission)
+    with open_bag(DEMO_BAG) as bag:
+        assert not any(result.posed for result in replay_records(islice(bag.records([LIDAR_TOPIC]), 3), LIDAR, again))
+    assert finds_record(mission)["finds"] == before
 
 
 def test_a_folder_that_cannot_be_written_is_told(tmp_path, pipeline):
@@ -111,6 +120,6 @@ def test_report_refuses_what_it_cannot_read(tmp_path, pipeline, capsys, change, 
 
 
 def test_a_list_of_format_1_is_taken_up():
-    """The node wrote this one. It must never be written anew."""
+    """These files stand for what users have stored, and must never be written anew."""
     (find,) = resumed_mission(Path(__file__).with_name("format_1"), RUN).finds.confirmed()
     assert (find.label, len(find.points) > 0) == ("survivor", True)

@@ -144,6 +144,14 @@ def test_the_keyboard_does_it_too(page, tmp_path):
     assert page("#state").text.startswith("Demoted")
 
 
+def test_a_verdict_does_not_pass_to_something_else_with_the_same_id(page, tmp_path):
+    page.open(report_of(tmp_path, [FIND]))
+    page("#reject").click()
+    for centre, verdict in [([-1.4, 2, 0], "rejected"), ([5, 2, 0], "")]:
+        page.open(report_of(tmp_path, [FIND | {"center": centre}]))
+        assert page("#list small + small").text == verdict
+
+
 @pytest.mark.parametrize("text", [MARKUP, "=cmd|' /C calc'!A0", "@SUM(A1)", "-2+3"])
 def test_labels_and_frames_stay_text(page, tmp_path, text):
     page.open(report_of(tmp_path, [FIND | {"label": text}], frame_id=text, problems=[text]))

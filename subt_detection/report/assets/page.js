@@ -25,7 +25,7 @@ function timeText(seconds) {
   return isDate ? `${new Date(seconds * 1000).toISOString().slice(0, 19).replace("T", " ")} UTC` : `${seconds.toFixed(1)} s`;
 }
 
-// The browser keeps each verdict under what identifies its find, so it outlasts a reload and a newer report of the run.
+// The browser keeps each verdict, so that it outlasts a reload and a newer report of the run.
 function storageKey(entry) {
   const identity = isFind(entry) ? [entry.id, entry.first_seen] : [entry.source, entry.first_seen, entry.center];
   return JSON.stringify(["subt_detection", location.pathname, ...identity]);
@@ -37,6 +37,12 @@ function withStorage(use) {
   } catch {
     return null; // The browser's settings forbid it: verdicts last until the page is closed.
   }
+}
+
+// Only for a find that is still where it was judged: another run in the same folder may give its id to something else.
+function storedVerdict(entry) {
+  const stored = withStorage((storage) => JSON.parse(storage.getItem(storageKey(entry))));
+  return stored && Math.hypot(...stored.center.map((value, axis) => value - entry.center[axis])) < 1 ? stored.verdict : null;
 }
 
 function factsOf(entry) {
@@ -94,9 +100,8 @@ function choose(entry) {
 
 // The same verdict again takes it back.
 function decide(verdict) {
-  const key = storageKey(chosen);
   chosen.verdict = chosen.verdict === verdict ? null : verdict;
-  withStorage((storage) => (chosen.verdict ? storage.setItem(key, verdict) : storage.removeItem(key)));
+  withStorage((storage) => storage.setItem(storageKey(chosen), JSON.stringify(chosen, ["verdict", "center"])));
   refresh();
 }
 
@@ -111,7 +116,7 @@ function list(entry) {
   add(row, "span", entry.score.toFixed(2));
   add(row, "small", isFind(entry) ? `${stateOf(entry)}, ${counted(entry.sightings, "sighting")}` : entry.source);
   add(row, "small");
-  entry.verdict = withStorage((storage) => storage.getItem(storageKey(entry)));
+  entry.verdict = storedVerdict(entry);
   entry.elements = [row, ...(isFind(entry) ? [map.pin(entry.center, nameOf(entry), entry.confirmed ? 8 : 5)] : [])];
   for (const element of entry.elements) {
     element.style.setProperty("--tint", entry.colour);
