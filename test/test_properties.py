@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.spatial.transform import Rotation
+from scipy.spatial.transform import Rotation, Slerp
 
 from subt_detection.detectors.detection import LABELS, Detection
 from subt_detection.errors import InputError
@@ -14,7 +14,7 @@ from subt_detection.formats.pointcloud2 import decode_cloud
 from subt_detection.geometry.boxes import transformed
 from subt_detection.geometry.overlap import containment, iou
 from subt_detection.geometry.pose_buffer import PoseBuffer, PoseError, Transform
-from subt_detection.geometry.poses import pose_matrices
+from subt_detection.geometry.poses import interpolated, pose_matrices, quaternion
 from subt_detection.pipeline.finds import Finds
 from test.pipeline.test_finds import look
 from test.samples import cloud
@@ -89,6 +89,18 @@ def test_any_transforms_give_a_rigid_pose_or_a_pose_error(transforms):
         (pose,) = poses.lookup("a", "b", np.array([25.0]), hold=True)
         assert np.isfinite(pose).all()
         np.testing.assert_allclose(pose[:3, :3] @ pose[:3, :3].T, np.eye(3), atol=1e-9)
+
+
+@given(seeds, st.floats(-1, 2), st.sampled_from([0, 1e-9, 1e-3, 9]))
+def test_poses_and_quaternions_are_those_of_scipy(rng, time_s, spread):
+    rows = rng.normal(size=7) + spread * rng.normal(size=(2, 7))
+    rows[1, 3:] *= rng.choice([-2, 1])  # the same rotation
+    (pose,), share = interpolated(np.array([0.0, 1.0]), rows, np.array([time_s])), min(max(time_s, 0), 1)
+    np.testing.assert_allclose(
+        pose[:3, :3], Slerp([0, 1], Rotation.from_quat(rows[:, 3:]))(share).as_matrix(), atol=1e-7
+    )
+    np.testing.assert_allclose(pose[:3, 3], rows[0, :3] + share * (rows[1, :3] - rows[0, :3]), atol=1e-12)
+    np.testing.assert_allclose(Rotation.from_quat(quaternion(pose[:3, :3])).as_matrix(), pose[:3, :3], atol=1e-12)
 
 
 @given(boxes, boxes, seeds)

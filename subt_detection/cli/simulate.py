@@ -6,6 +6,7 @@ from pathlib import Path
 
 from subt_detection.cli.options import add_jobs, add_recipe, chosen_recipe, given
 from subt_detection.errors import InputError
+from subt_detection.formats.atomic import check_new
 from subt_detection.formats.schema import updated
 from subt_detection.training.recipe import SENSOR_NAMES, WORLD_NAMES
 
@@ -43,8 +44,7 @@ def run(args: Namespace) -> None:
     plan = updated(
         chosen_recipe(args).simulation, given(args, "seed", "scenes", "worlds", "sensors", "meshes", "sites")
     )
-    if args.out.exists():
-        raise InputError(f"{args.out} exists already; give a new folder")
+    check_new(args.out)
     shard, shards = args.shard
     if not 1 <= shard <= shards <= plan.scenes:
         raise InputError(f"--shard K N needs 1 <= K <= N <= {plan.scenes} scenes, not {shard} {shards}")

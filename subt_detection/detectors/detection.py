@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.boxes import transformed
+from subt_detection.geometry.boxes import transformed, turned
+from subt_detection.geometry.poses import quaternion
 
 SURVIVOR, CASUALTY = "survivor", "casualty"
 ARTIFACTS = ("backpack", "fire_extinguisher", SURVIVOR)
@@ -38,4 +38,4 @@ class Detection:
     @property
     def orientation(self) -> list[float]:
         """A quaternion x, y, z, w."""
-        return (Rotation.from_matrix(self.tilt) * Rotation.from_rotvec([0, 0, self.box[6]])).as_quat().tolist()
+        return quaternion(self.tilt @ turned(np.eye(3), self.box[6]).T)

@@ -23,11 +23,15 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def check_new(folder: Path) -> None:
+    if folder.exists():
+        raise InputError(f"{folder} exists already; give a new folder")
+
+
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
     """A folder to fill, which becomes `path` if the block ends well. Nothing is ever written over."""
-    if path.exists():
-        raise InputError(f"{path} exists already; give a new folder")
+    check_new(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".draft.", dir=path.parent) as parent:
         (draft := Path(parent, path.name)).mkdir()

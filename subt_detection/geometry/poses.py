@@ -1,11 +1,11 @@
 """Rigid poses: matrices (..., 4, 4) from a child frame to its parent, or rows of x, y, z and a quaternion."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.transform import Rotation, Slerp
 
-from subt_detection.geometry.arrays import Array
+from subt_detection.geometry.arrays import Array, kernel
 
 
 @dataclass(frozen=True)
@@ -22,25 +22,59 @@ def is_pose(rows: Array) -> Array:
 
 
 def pose_matrices(rows: Array) -> Array:
-    poses = np.tile(np.eye(4), (len(rows), 1, 1))
-    if len(rows):
-        poses[:, :3, :3], poses[:, :3, 3] = Rotation.from_quat(rows[:, 3:].copy()).as_matrix(), rows[:, :3]
+    """Here and below, scipy's Rotation would cost far more for the few poses of a call."""
+    return _matrices(np.array(rows, float))
+
+
+@kernel
+def _matrices(rows: Array) -> Array:
+    poses = np.zeros((len(rows), 4, 4))
+    for i in range(len(rows)):
+        x, y, z, w = rows[i, 3:] / np.sqrt((rows[i, 3:] ** 2).sum())
+        poses[i, 0] = 1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w), rows[i, 0]
+        poses[i, 1] = 2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w), rows[i, 1]
+        poses[i, 2] = 2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y), rows[i, 2]
+        poses[i, 3, 3] = 1
     return poses
 
 
+def quaternion(rotation: Array) -> list[float]:
+    """Of a matrix (3, 3). Each row below is a multiple of it, and the largest is the most exact."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rotation.tolist()
+    multiples = [
+        [1 + xx - yy - zz, xy + yx, xz + zx, zy - yz],
+        [xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx],
+        [xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy],
+        [zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz],
+    ]
+    row = multiples[max(range(4), key=lambda axis: multiples[axis][axis])]
+    return [part / math.copysign(math.hypot(*row), row[3]) for part in row]
+
+
 def pose_row(pose: Array) -> Array:
-    return np.array([*pose[:3, 3], *Rotation.from_matrix(pose[:3, :3].copy()).as_quat()])
+    return np.array([*pose[:3, 3], *quaternion(pose[:3, :3])])
 
 
 def interpolated(stamps_s: Array, rows: Array, times_s: Array) -> Array:
     """The poses (N, 4, 4) at those times, between rows at rising stamps; held at the ends."""
-    rotations = Rotation.from_quat(rows[:, 3:].copy())
-    if len(rows) > 1:
-        rotations = Slerp(stamps_s, rotations)(times_s.clip(stamps_s[0], stamps_s[-1]))
-    poses = np.tile(np.eye(4), (len(times_s), 1, 1))
-    poses[:, :3, :3] = rotations.as_matrix()
-    poses[:, :3, 3] = np.column_stack([np.interp(times_s, stamps_s, column) for column in rows.T[:3]])
-    return poses
+    places = np.interp(times_s, stamps_s, np.arange(len(stamps_s)))
+    return _matrices(_between(np.array(rows, float), places))
+
+
+@kernel
+def _between(rows: Array, places: Array) -> Array:
+    """The rows at fractional indices. Rotations go the short way, at an even pace."""
+    result = np.empty((len(places), 7))
+    for i in range(len(places)):
+        share, before, after = places[i] % 1, rows[int(places[i])], rows[min(int(places[i]) + 1, len(rows) - 1)]
+        first, second = before[3:] / np.sqrt((before[3:] ** 2).sum()), after[3:] / np.sqrt((after[3:] ** 2).sum())
+        cosine = (first * second).sum()
+        angle, sign = max(np.arccos(min(abs(cosine), 1.0)), 1e-9), 1.0 if cosine >= 0 else -1.0
+        early, late = np.sin((1 - share) * angle) / angle, sign * np.sin(share * angle) / angle
+        for axis in range(7):
+            shift = before[axis] + share * (after[axis] - before[axis])
+            result[i, axis] = shift if axis < 3 else early * first[axis - 3] + late * second[axis - 3]
+    return result
 
 
 def gap_between(first: Array, second: Array) -> tuple[float, float]:

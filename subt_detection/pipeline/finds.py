@@ -81,8 +81,8 @@ class Finds:
             self._finds[known.id] = known
             seen.append(known.id)
         for find in self._others(seen):
-            if math.dist(find.box[:3], look.eye) < _NEAR_M and (share := look.share_in_view(find.box)):
-                self._finds[find.id] = self._missed(find, look, share)
+            if math.dist(find.box[:3], look.eye) < _NEAR_M:
+                self._finds[find.id] = self._missed(find, look)
         for find in [self._finds[number] for number in seen]:
             # A poor first view can start a second find of one object. Two that were both reported stay two.
             if (double := _match(find, self._others(seen))) and not (find.reported and double.reported):
@@ -132,20 +132,20 @@ class Finds:
             demoted=demoted,
         )
 
-    def _missed(self, find: Find, look: Look, share: float) -> Find:
+    def _missed(self, find: Find, look: Look) -> Find:
         """Only a kind of sensor that has seen the find can speak against it, and only from as near as it did."""
         own = [view for view in find.views if view.sensor == look.sensor]
-        if not own or look.span[1] <= find.counted[1]:
+        if not own or look.span[1] < find.counted[0]:
             return find
-        again = [
-            one for one in own if one.is_from(look.sensor, look.eye) and share >= _AS_WELL_SEEN * one.share_in_view
-        ]
-        if again:
+        here = [view for view in own if view.is_from(look.sensor, look.eye)]
+        as_near = here or math.dist(find.box[:3], look.eye) <= max(own, key=lambda view: view.score).range_m + 0.5
+        may_contradict = find.confirmed and as_near and look.span[0] > max(find.counted[1], find.contradicted_s)
+        if not (here or may_contradict) or not (share := look.share_in_view(find.box)):
+            return find
+        if again := [view for view in here if share >= _AS_WELL_SEEN * view.share_in_view]:
             views = (replace(one, looks=one.looks + any(one is same for same in again)) for one in find.views)
             find = self._judged(find, tuple(views))
-        as_near = math.dist(find.box[:3], look.eye) <= max(own, key=lambda view: view.score).range_m + 0.5
-        later = look.span[0] > max(find.counted[1], find.contradicted_s)
-        if not (find.confirmed and later and (again or as_near) and share >= _CLEAR_SHARE):
+        if not may_contradict or share < _CLEAR_SHARE:
             return find
         if find.contradictions + 1 < np.clip(find.sightings, *_CONTRADICTIONS):
             return replace(find, contradictions=find.contradictions + 1, contradicted_s=look.span[1])

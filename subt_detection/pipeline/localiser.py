@@ -1,5 +1,6 @@
 """Where the sensors are: by TF; else by an odometry topic; else, if that is allowed, by KISS-ICP."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -20,6 +21,7 @@ SENSOR_WORDS = {
     "lidar": ("lidar", "velodyne", "ouster", "os_sensor", "livox", "hesai", "laser"),
     "rgbd": ("camera", "depth", "rgb", "zed", "realsense", "kinect", "stereo"),
 }
+_WORLD_NAME = re.compile(r"(.*[/_])?(map|world|odom\w*|camera_init)")
 _HANDOVER_S = 0.5  # A better source takes over once it reaches this far back, so that the two worlds can be joined.
 
 
@@ -30,7 +32,7 @@ class Source:
     name: str
     world: str
     body: str
-    motion: PoseBuffer = field(default_factory=PoseBuffer)
+    motion: PoseBuffer = field(default_factory=PoseBuffer, compare=False)
 
 
 class Localiser:
@@ -43,7 +45,8 @@ class Localiser:
         for transform in supplied:
             self.tf.add(transform)
         fixed = frame_name(settings.fixed_frame)
-        self._ranked = [Source("TF", fixed, fixed)]
+        self._by_tf = Source("TF", fixed, fixed)
+        self._by_odometry: list[Source] = []  # one at most
         self.chosen: Source | None = None
         self._lidar_odometry: LidarOdometry | None = None
         self._tracked: Sweep | None = None
@@ -51,7 +54,7 @@ class Localiser:
 
     @property
     def source(self) -> Source:
-        return self.chosen or self._ranked[0]
+        return self.chosen or self._by_tf
 
     def knows(self, frame: str) -> bool:
         return bool(frame) and self.tf.links(self.source.body, frame)
@@ -61,10 +64,10 @@ class Localiser:
             self.tf.add(transform)
 
     def add_odometry(self, topic: str, pose: Transform) -> None:
-        world, body = pose.parent or self._ranked[0].world, pose.child or frame_name(self._settings.base_frame)
-        if len(self._ranked) == 1:
-            self._ranked.append(Source(f"the odometry on {topic}", world, body))
-        self._ranked[1].motion.add(replace(pose, parent=world, child=body))
+        world, body = pose.parent or self._by_tf.world, pose.child or frame_name(self._settings.base_frame)
+        if not self._by_odometry:
+            self._by_odometry.append(Source(f"the odometry on {topic}", world, body))
+        self._by_odometry[0].motion.add(replace(pose, parent=world, child=body))
 
     def lookup(self, frame: str, times_s: Array, *, hold: bool = False) -> Array:
         """Its poses (N, 4, 4) in the source's world. Raises PoseError."""
@@ -72,15 +75,15 @@ class Localiser:
             return self._lookup(self.source, frame, times_s, hold)
         except NoLinkError as error:
             idle = "".join(
-                f", nor to '{one.body}', which {one.name} follows" for one in self._ranked[1:] if not self.chosen
+                f", nor to '{one.body}', which {one.name} follows" for one in self._by_odometry if not self.chosen
             )
             raise NoLinkError(f"{error}{idle}") from error
 
     def prepare(self, sweep: Sweep, sensor: Sensor) -> str:
         """Choose the source for a sweep, and return the frame that it was seen from."""
         eye = self._eye(sweep.frame_id, sensor)
-        for source in self._ranked:
-            if source is self.chosen or eye == source.world:
+        for source in (self._by_tf, *self._by_odometry, *self._by_other_tf(eye)):
+            if source == self.chosen or eye == source.world:
                 break
             if self.tf.links(source.body, eye) and (not self.chosen or self._can_take_over(source, eye, sweep)):
                 self.chosen, self._lidar_odometry = source, None
@@ -106,8 +109,13 @@ class Localiser:
         self._lidar_odometry = LidarOdometry(start)
         return True
 
+    def _by_other_tf(self, eye: str) -> list[Source]:
+        """A tree without the fixed frame. Only a name tells a world from a robot whose joints move."""
+        root = self.tf.ancestry(eye)[-1]
+        return [Source("TF", root, root)] if _WORLD_NAME.fullmatch(root) and self.tf.carries_motion(root) else []
+
     def _lookup(self, source: Source, frame: str, times_s: Array, hold: bool) -> Array:
-        if source.body == source.world or self._is_world(frame):
+        if source.body == source.world or (self._is_world(frame) and self.tf.links(source.world, frame)):
             return self.tf.lookup(source.world, frame, times_s, hold=hold)
         mount = self.tf.lookup(source.body, frame, times_s, hold=hold)
         try:
@@ -123,8 +131,8 @@ class Localiser:
         return self.knows(eye)
 
     def _is_world(self, frame: str) -> bool:
-        named = frame in (self._ranked[0].world, frame_name(self._settings.map_frame))
-        return (named and self.tf.carries_motion(frame)) or any(frame == one.world for one in self._ranked[1:])
+        named = frame in (self._by_tf.world, frame_name(self._settings.map_frame)) or _WORLD_NAME.fullmatch(frame)
+        return bool(named and self.tf.carries_motion(frame)) or any(frame == one.world for one in self._by_odometry)
 
     def _eye(self, cloud_frame: str, sensor: Sensor) -> str:
         """Where SLAM has put a cloud in a world frame: the moving frame that is named like such a sensor's."""
@@ -132,7 +140,7 @@ class Localiser:
             return named
         if not self._is_world(cloud_frame):
             return cloud_frame
-        bodies = [source.body for source in self._ranked[1:]]
+        bodies = [source.body for source in self._by_odometry]
         frames = [one for one in self.tf.children() if any(self.tf.links(one, to) for to in (cloud_frame, *bodies))]
         alike = sorted(frame for frame in frames if any(word in frame.lower() for word in SENSOR_WORDS[sensor]))
         base = [frame for frame in frames if frame == frame_name(self._settings.base_frame)]

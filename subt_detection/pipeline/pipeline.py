@@ -111,17 +111,16 @@ class Pipeline:
         for topic, stream in self._streams.items():
             first_wait = not stream.admitted_sweeps and any(now_s >= deadline_s for _, deadline_s in stream.waiting)
             while stream.waiting:
-                sweep, deadline_s = stream.waiting[0]
+                sweep, deadline_s = stream.waiting.popleft()  # First, or one that raises would block the rest.
                 try:
                     self._admit(stream, sweep, overdue=now_s >= deadline_s)
                 except PoseError as error:
                     if now_s < deadline_s:
+                        stream.waiting.appendleft((sweep, deadline_s))
                         break
-                    stream.waiting.popleft()
                     problem = "; ".join([f"a sweep was dropped: {error}", *stream.problems()])
                     yield Result(topic, stream.sensor, sweep, sweep.frame_id, "no_pose", problem)
                     continue
-                stream.waiting.popleft()
                 stream.undetected_sweeps = stream.undetected_sweeps + 1 if stream.window.leads(topic) else 0
                 if stream.undetected_sweeps >= self._stride(stream) and (not newest_only or first_wait):
                     yield from self._detected(stream)
@@ -170,7 +169,7 @@ class Pipeline:
             result = self._detect(stream.topic, stream.sensor, sweep, sweeps, problems)
             source = self.poses.source.name if sweeps[-1].posed else ""
             result = replace(result, pose_source=source, merged=merged, skipped=skipped)
-            if result.posed and result.status == "ok":
+            if result.posed and result.status == "ok" and result.frame_id == self.poses.source.world:
                 self.mission.observe(result, sweeps, self.poses, self.settings, jumped=self._jumped)
                 self._jumped = False
             yield result

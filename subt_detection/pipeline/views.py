@@ -1,5 +1,6 @@
 """The evidence for a find: one view for each place that it was seen from, however long the sensor stayed there."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -65,10 +66,10 @@ class View:
 
     @property
     def range_m(self) -> float:
-        return float(np.linalg.norm(self.box[:3] - self.eye))
+        return math.dist(self.box[:3], self.eye)
 
     def is_from(self, sensor: Sensor, eye: Array) -> bool:
-        return sensor == self.sensor and bool(np.linalg.norm(eye - self.eye) < _SAME_VIEWPOINT_M)
+        return sensor == self.sensor and math.dist(eye, self.eye) < _SAME_VIEWPOINT_M
 
     def placed(self, placement: Array) -> "View":
         correction = placement @ np.linalg.inv(self.placement)
@@ -102,7 +103,7 @@ def with_view(views: Sequence[View], new: View) -> tuple[View, ...]:
 
 def consensus(views: Sequence[View]) -> Detection:
     best = _best_first(views)
-    best = [view for view in best if np.linalg.norm(view.box[:3] - best[0].box[:3]) < _APART_M]
+    best = [view for view in best if math.dist(view.box[:3], best[0].box[:3]) < _APART_M]
     votes: Counter[str] = Counter()
     for view in best[: 2 * _VOTING_VIEWS]:
         votes[kind_of(view.label)] += view.weight

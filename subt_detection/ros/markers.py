@@ -1,6 +1,6 @@
 """What RViz draws: a thin box for each detection, a filled and named one for each find, and a cross over a casualty."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations, product
 
 import numpy as np
@@ -21,10 +21,9 @@ _CROSS_CUBES = np.kron(np.eye(3), np.arange(-2, 3)[:, None])  # It has three bar
 _DETECTION_LIFETIME = Duration(sec=1)  # If the sensor falls silent, its last boxes go.
 
 
-def marker_array(results: Sequence[Result], finds_frame: str, finds: Sequence[Find]) -> MarkerArray:
-    """The whole picture, after a marker that clears the last one. A demoted find is grey."""
+def marker_array(results: Sequence[Result], finds_frame: str, of_finds: Iterable[Marker]) -> MarkerArray:
+    """The whole picture, after a marker that clears the last one."""
     drawn = [(messages.header(one.frame_id, one.sweep.stamp_ns), found) for one in results for found in one.detections]
-    latest = Header(frame_id=finds_frame)  # With no stamp, RViz takes the newest transform.
     markers = [Marker(header=Header(frame_id=results[0].frame_id if results else finds_frame), action=Marker.DELETEALL)]
     for number, (head, detection) in enumerate(drawn):
         outline = _marker(head, "boxes", number, Marker.LINE_LIST, detection)
@@ -35,17 +34,21 @@ def marker_array(results: Sequence[Result], finds_frame: str, finds: Sequence[Fi
         for marker in fleeting:
             marker.lifetime = _DETECTION_LIFETIME
         markers += fleeting
-    for find in finds:
-        solid = _marker(latest, "finds", find.id, Marker.CUBE, find)
-        solid.scale, solid.color.a = messages.size(find.box), 0.3
-        name = _text(latest, "find_labels", find.id, find, f"#{find.id}:{find.label}{'?' * find.demoted}", 0.22, 0.42)
-        lasting = [solid, name, *_cross(latest, "casualty_finds", find.id, find, 0.08)]
-        for marker in lasting:
-            marker.frame_locked = True
-            if find.demoted:
-                marker.color = ColorRGBA(r=0.6, g=0.6, b=0.6, a=marker.color.a)
-        markers += lasting
-    return MarkerArray(markers=markers)
+    return MarkerArray(markers=markers + list(of_finds))
+
+
+def find_markers(frame_id: str, find: Find) -> list[Marker]:
+    """Grey, if it is demoted."""
+    latest = Header(frame_id=frame_id)  # With no stamp, RViz takes the newest transform.
+    solid = _marker(latest, "finds", find.id, Marker.CUBE, find)
+    solid.scale, solid.color.a = messages.size(find.box), 0.3
+    name = _text(latest, "find_labels", find.id, find, f"#{find.id}:{find.label}{'?' * find.demoted}", 0.22, 0.42)
+    markers = [solid, name, *_cross(latest, "casualty_finds", find.id, find, 0.08)]
+    for marker in markers:
+        marker.frame_locked = True
+        if find.demoted:
+            marker.color = ColorRGBA(r=0.6, g=0.6, b=0.6, a=marker.color.a)
+    return markers
 
 
 def _marker(head: Header, namespace: str, number: int, kind: int, detection: Detection) -> Marker:

@@ -1,7 +1,6 @@
 """Results as ROS messages."""
 
 from array import array
-from collections.abc import Sequence
 
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
@@ -34,17 +33,20 @@ def size(box: Array) -> Vector3:
     return Vector3(x=float(box[3]), y=float(box[4]), z=float(box[5]))
 
 
-def detection_array(head: Header, detections: Sequence[Detection]) -> Detection3DArray:
+def detection_entry(detection: Detection) -> Detection3D:
     """Only finds have ids."""
-    message = Detection3DArray(header=head)
-    for detection in detections:
-        result = ObjectHypothesisWithPose()
-        result.hypothesis.class_id, result.hypothesis.score = detection.label, detection.score
-        result.pose.pose = pose(detection)
-        entry = Detection3D(header=head, results=[result], id=str(detection.id) if isinstance(detection, Find) else "")
-        entry.bbox.center, entry.bbox.size = pose(detection), size(detection.box)
-        message.detections.append(entry)
-    return message
+    result = ObjectHypothesisWithPose()
+    result.hypothesis.class_id, result.hypothesis.score = detection.label, detection.score
+    entry = Detection3D(results=[result], id=str(detection.id) if isinstance(detection, Find) else "")
+    entry.bbox.center = result.pose.pose = pose(detection)
+    entry.bbox.size = size(detection.box)
+    return entry
+
+
+def detection_array(head: Header, entries: list[Detection3D]) -> Detection3DArray:
+    for entry in entries:
+        entry.header = head
+    return Detection3DArray(header=head, detections=entries)
 
 
 def image(head: Header, rgb: Array) -> Image:

@@ -25,7 +25,6 @@ from subt_detection.ros.outputs import Outputs
 
 Item = TypeVar("Item")
 _IDLE_S = 0.1  # How often the waiting sweeps' deadlines are checked while no cloud comes.
-_SPARE_CLOUDS = 2
 
 
 class Worker(Thread):
@@ -41,7 +40,7 @@ class Worker(Thread):
             own = settings.of(sensor)
             self.health[topic] = SensorHealth(time.monotonic(), own.stride_sweeps)
             # Clouds beyond a window's worth would never be looked at, so the oldest fall out.
-            self._clouds[topic] = deque(maxlen=own.window_sweeps + _SPARE_CLOUDS)
+            self._clouds[topic] = deque(maxlen=own.window_sweeps + own.stride_sweeps - 1)
         self._jobs: deque[Callable[[], Any]] = deque()
         self._paths: deque[bytes] = deque(maxlen=1)
         self._path_due_s = 0.0

@@ -109,6 +109,13 @@ def test_a_looped_bag_neither_doubles_nor_confirms():
     assert [(find.sightings, find.confirmed) for find in finds.ranked()] == [(2, False)]
 
 
+def test_nor_does_it_hide_the_misses_between_sightings():
+    finds = None
+    for _ in range(20):
+        finds = observed(*[[bag()], [], []] * 3, [bag()], finds=finds)
+    assert [(find.confirmed, round(find.score, 2)) for find in finds.ranked()] == [(False, 0.32)]
+
+
 @pytest.mark.parametrize("together", [True, False])
 def test_two_people_lying_a_metre_apart_stay_two(together):
     rng = np.random.default_rng(0)

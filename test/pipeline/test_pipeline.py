@@ -94,6 +94,15 @@ def test_a_clock_that_is_years_off_is_named(pipeline, tf_s, tenth, gap):
     assert "the sensor's clock is wrong" in result.problem
 
 
+def test_a_sweep_that_raises_does_not_block_those_behind_it(pipeline):
+    pipeline.poses.add(link("odom", "lidar"))
+    pipeline.add_sweep("/a", "lidar", Sweep(FLOOR, np.empty(0), 0, "lidar"), 0)
+    feed(pipeline, 1, 2)
+    with pytest.raises(ValueError, match="zero-size"):
+        list(pipeline.results(0))
+    assert summary(pipeline.results(0)) == [(2, "ok", "odom", 2)]
+
+
 def test_new_thresholds_and_crops_hold_from_the_next_window(pipeline):
     pipeline.poses.add(link("odom", "lidar"))
     (before,) = in_turn(pipeline, (1, 2), {"/a": FLOOR})

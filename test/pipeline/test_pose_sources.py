@@ -72,6 +72,18 @@ def test_an_odometry_topic_stands_in_for_tf(detect, sweeps, mounts, poses, caplo
     assert "come from the odometry on /odom" in caplog.text
 
 
+@pytest.mark.parametrize("world", ["world", "rover/odom"])
+def test_tf_without_the_fixed_frame_is_used_in_its_own_world(detect, sweeps, mounts, poses, world):
+    frame_id, finds = detect(*sweeps, *mounts, *(pose_entry(replace(pose, parent=world)) for pose in poses))
+    assert frame_id == world
+    assert_all_found_once(finds)
+
+
+def test_a_mount_on_tf_is_not_taken_for_a_pose(detect, sweeps, poses):
+    mounts = [pose_entry(link("base_link", "velodyne", pose.stamp_s)) for pose in poses]  # as ROS 1 sends them
+    assert detect(*sweeps[:4], *mounts)[0] == "lidar_odom"
+
+
 def test_tf_wins_over_an_odometry_topic(detect, sweeps, mounts, poses):
     slipping = [pose_entry(link("odom", "base_link", pose.stamp_s), "/odom") for pose in poses]
     assert_all_found_once(detect(*sweeps, *mounts, *map(pose_entry, poses), *slipping)[1])

@@ -60,9 +60,8 @@ class Foreground:
         wanted[self.seeds, targets.classes[self.owners]] = 1
         weights[self.seeds] = self.shares
         missed = (logits.sigmoid() - wanted).abs()
-        return (functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none") * missed**2).sum(
-            1
-        ) @ weights
+        losses = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none") * missed**2
+        return losses.sum(1) @ weights
 
 
 def evened_shares(owners: Tensor) -> Tensor:
