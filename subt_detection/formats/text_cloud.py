@@ -32,7 +32,7 @@ def read_text_cloud(path: Path) -> Array:
             if heads and not _columns(heads[-1][1]):
                 raise ValueError(f"it has no line of x, y, z, and starts with {heads[0][1][:40]!r}")
             return np.empty((0, 3))
-        columns = _chosen_columns(heads, count := len(_cells(line)))
+        columns, count = _chosen_columns(heads, len(_cells(line.rstrip(",;\t| ")))), len(_cells(line))
         if path.stat().st_size > len("0 0 0\n") * CLOUD_POINTS:  # Counting is far quicker than parsing.
             check_limit(_line_count(path) - number + 1, CLOUD_POINTS, str(path), "points")
         rows = chain([(number, line)], (row for row in lines if not row[1].startswith(_COMMENT)))
@@ -88,7 +88,9 @@ def _chosen_columns(heads: list[tuple[int, str]], count: int) -> list[int]:
     """A comment need not name them, nor the count of points that starts a .pts file."""
     for number, line in reversed(heads):
         columns, comment = _columns(line), line.startswith(_COMMENT)
-        if columns and not (comment and len(_cells(line.lstrip("#/% "))) > count):
+        if columns and not comment and len(_cells(line)) < count:
+            raise ValueError(f"line {number} names fewer than the {count} columns, so which are x, y and z is unclear")
+        if columns and (max(columns) < count or not comment):
             return columns
         if not comment and not line.isdigit():
             raise ValueError(f"line {number} names no columns x, y and z, in metres: {line[:80]!r}")

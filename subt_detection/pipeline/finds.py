@@ -152,7 +152,7 @@ class Finds:
         return replace(find, confirmed=False, demoted=True, contradictions=self.confirm_sightings)
 
     def _merge(self, first: Find, second: Find) -> None:
-        """Under the id that the operator has known the longest. The later of the two says whether it is still there."""
+        """Under the older id, or the one that was reported. If either is confirmed, so is the whole."""
         kept, dropped = sorted((first, second), key=lambda one: (not one.reported, one.id))
         del self._finds[dropped.id]
         views = kept.views

@@ -94,7 +94,7 @@ class SensorHealth:
                 return Verdict(Level.WARN, "waiting for the first cloud", values, is_pending=True)
             troubles = self._troubles(now_s, len(arrivals_s))
             if not latencies_s:
-                blind = bool(troubles) or now_s - self._answered_s > _RECENT_S
+                blind = bool(self._recent_problems(now_s)) or now_s - self._answered_s > _RECENT_S
                 message = "; ".join(["clouds arrive, but none has been searched", *troubles])
                 return Verdict(Level.ERROR if blind else Level.WARN, message, values, is_pending=not blind)
             return Verdict(Level.WARN if troubles else Level.OK, "; ".join(troubles) or "searching", values)
@@ -104,11 +104,14 @@ class SensorHealth:
             self._drops[cause] += count
             self._losses.append((now_s, cause, count))
 
+    def _recent_problems(self, now_s: float) -> list[str]:
+        return [problem for time_s, problem in self._problems.values() if now_s - time_s < _RECENT_S]
+
     def _troubles(self, now_s: float, clouds: int) -> list[str]:
         def recent(wanted: str) -> int:
             return sum(count for time_s, cause, count in self._losses if cause == wanted and now_s - time_s < _RECENT_S)
 
-        troubles = [problem for time_s, problem in self._problems.values() if now_s - time_s < _RECENT_S]
+        troubles = self._recent_problems(now_s)
         if abs(self._age_s) > _CLOCK_GAP_S:
             gap = f"{duration_text(abs(self._age_s))} {'behind' if self._age_s > 0 else 'ahead of'}"
             troubles.append(f"wrong clock: the stamps are {gap} the node's time; check the sensor's, and use_sim_time")

@@ -50,7 +50,7 @@ class Lists:
 
     def resumed(self, settings: Settings) -> Mission | None:
         """The run's last list, if it has one. Raises InputError if that is damaged."""
-        return resumed_mission(self.folder, settings) if (self.folder / FINDS_FILE).exists() else None
+        return resumed_mission(self.folder, settings) if self._number and (self.folder / FINDS_FILE).exists() else None
 
     def start(self, settings: Settings) -> Mission:
         """A new list. It is saved at once, or a respawned node would take up the one before."""
