@@ -21,34 +21,22 @@ from typing import Any
 import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from drives import drive
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import PointCloud2
-from speed import CAMERA
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
 
-from subt_detection.detectors.detection import LABELS
 from subt_detection.formats.bag_writer import Entry, tf_message
 from subt_detection.formats.bags import typestore
 from subt_detection.formats.messages import decode_transforms, stamp_ns
 from subt_detection.pipeline.settings import Settings
 from subt_detection.ros.fastdds import profile_environment
-from subt_detection.training.simulation.drive import recorded
-from subt_detection.training.simulation.lidar import SENSORS, Lidar
-from subt_detection.training.simulation.rover import Rover
-from subt_detection.training.simulation.scene import build_scene
 
 _LAP_S, _PLACES, _PLACE_GAP_M = 4.0, 10, 30.0
 _PARTS = 4  # of the run, a row of the table each
 _CLOUDS = {Settings.lidar_topics[0]: "LiDAR", Settings.rgbd_topics[0]: "camera"}
-
-
-def one_lap(camera_hz: float) -> list[Entry]:
-    rng = np.random.default_rng(7)
-    scene = build_scene(rng, "tunnel", track_m=_LAP_S, labels=list(LABELS), clutter_count=20, span_m=4)
-    rover, lidar = Rover.random(rng, scene.ground, -_LAP_S / 2, 1), Lidar.random(rng, SENSORS["vlp16"], scene, 0.6)
-    return list(recorded(rng, scene, rover, _LAP_S, lidar, CAMERA, 1 / camera_hz))
 
 
 def serialised(message: Any) -> bytes:
@@ -139,7 +127,7 @@ def watch(sensors: Sensors, player: Thread, pid: int, seconds: float) -> None:
 
 
 def soak(args: Namespace, finds_dir: str) -> None:
-    lap = one_lap(args.camera_hz)
+    lap = drive("tunnel", 7, _LAP_S, args.camera_hz)
     os.environ |= {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_LOCALHOST_ONLY": "1", "ROS_DOMAIN_ID": "97"}
     if not args.no_profile:
         os.environ |= profile_environment(os.environ, Path(__file__).parents[1] / "config")

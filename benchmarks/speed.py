@@ -1,68 +1,151 @@
-"""Time five-sweep windows and 640 x 480 depth frames."""
+"""Time each stage of the pipeline, the peers on the same windows, and `detect`, on a drive in each world."""
 
+import subprocess
+import sys
 import time
 from argparse import ArgumentParser
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
 
 import numpy as np
+import open3d
+from drives import drive
 
+from subt_detection.detectors import artifacts, resqnet
+from subt_detection.detectors.model import Model
 from subt_detection.formats.bag_writer import write_bag
 from subt_detection.formats.bags import open_bag
-from subt_detection.paths import DEMO_BAG
+from subt_detection.geometry.arrays import Array
+from subt_detection.pipeline import pipeline
+from subt_detection.pipeline.mission import Mission
 from subt_detection.pipeline.pipeline import Pipeline, load_detectors
 from subt_detection.pipeline.replay import replay_records
+from subt_detection.pipeline.result import Result
 from subt_detection.pipeline.settings import Sensor, Settings
 from subt_detection.pipeline.topics import pose_topics
 from subt_detection.pipeline.warm_up import warm_up
-from subt_detection.training.recipe import WORLD_NAMES
-from subt_detection.training.simulation.camera import DepthCamera
-from subt_detection.training.simulation.drive import recorded
-from subt_detection.training.simulation.rover import Rover
-from subt_detection.training.simulation.scene import build_scene
+from subt_detection.training.checkpoint import Checkpoint
+from subt_detection.training.export import export
+from subt_detection.training.recipe import WORLD_NAMES, Recipe, Training
 
-# As wide as a RealSense D435's view: the heightmap, and so the network's time, grows with it.
-CAMERA = DepthCamera(640, 480, field_of_view_rad=np.radians(87), smoothing_px=1, flying=1, noise_at_1m=0.002)
+_DRIVE_S, _LONG_DRIVE_S, _CAMERA_HZ = 3, 10, 15
+_PEER_WINDOWS = 24
+_STAGES = {
+    "decoding": (pipeline, "decode_cloud"),
+    "de-skewing": (pipeline, "place"),
+    "joining and cropping": (pipeline, "cropped"),
+    "voxels and their tables": (artifacts, "voxel_input"),
+    "close-ups": (artifacts, "close_ups"),
+    "the ground": (resqnet, "find_ground"),
+    "the heightmap": (resqnet, "project"),
+    "its channels": (resqnet, "heightmap_input"),
+    "ONNX Runtime": (Model, "run"),
+    "finds": (Mission, "observe"),
+}
 
 
-def camera_drives(folder: Path) -> Iterator[Path]:
-    for seed, world in enumerate(WORLD_NAMES):
-        rng = np.random.default_rng(seed)
-        scene = build_scene(rng, world, track_m=3, labels=["casualty"] * 3, clutter_count=20, span_m=5)
-        write_bag(folder / world, recorded(rng, scene, Rover.random(rng, scene.ground, -1.5, 1), 3, None, CAMERA))
-        yield folder / world
+def spread(times_ms: Sequence[float]) -> str:
+    return "median {:.1f} ms, 95th percentile {:.1f} ms".format(*np.percentile(times_ms, [50, 95]))
 
 
-def time_results(title: str, paths: Sequence[Path], sensor: Sensor, model: str, passes: int) -> None:
-    """A result's time holds all since the last: decoding and de-skewing its new clouds, TF, detection and finds."""
-    settings = Settings(lidar_model=model, rgbd_model=model)
-    own, detectors = settings.of(sensor), load_detectors(settings, [sensor])
+def elapsed_ms(work: Callable[[], Any]) -> float:
+    start_s = time.perf_counter()
+    work()
+    return 1000 * (time.perf_counter() - start_s)
+
+
+def timed_results(bags: Sequence[Path], sensor: Sensor, settings: Settings) -> Iterator[tuple[Result, Counter[str]]]:
+    """Each full window or frame, with the milliseconds spent since the last: in all, and in each stage."""
+    own, detectors, spent_ms = settings.of(sensor), load_detectors(settings, [sensor]), Counter[str]()
     topics = dict.fromkeys(own.topics, sensor)
     warm_up(detectors)
-    times_ms = []
-    for path in paths:
-        with open_bag(path) as bag:
-            records = list(bag.records([*topics, *pose_topics(bag, settings)]))
-        for _ in range(passes):
-            start_s = time.perf_counter()
-            for number, result in enumerate(replay_records(records, topics, Pipeline(settings, detectors)), start=1):
-                if number * own.stride_sweeps >= own.window_sweeps and result.status == "ok":
-                    times_ms.append(1000 * (time.perf_counter() - start_s))
-                start_s = time.perf_counter()
-    median_ms, slow_ms = np.percentile(times_ms, [50, 95])
-    method = f"of {len(times_ms)} on {detectors[sensor].model.provider}"
-    print(f"{title}, {model}: median {median_ms:.0f} ms, 95th percentile {slow_ms:.0f} ms, {method}")
+
+    def timed(stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        def wrapper(*arguments: Any, **options: Any) -> Any:
+            start_s, answer = time.perf_counter(), function(*arguments, **options)
+            spent_ms[stage] += 1000 * (time.perf_counter() - start_s)
+            return answer
+
+        return wrapper
+
+    with ExitStack() as patches:
+        for stage, (owner, name) in _STAGES.items():
+            patches.enter_context(patch.object(owner, name, timed(stage, getattr(owner, name))))
+        for path in bags:
+            with open_bag(path) as bag:
+                records = list(bag.records([*topics, *pose_topics(bag, settings)]))
+            results, number = replay_records(records, topics, Pipeline(settings, detectors)), 0
+            while result := timed("all", next)(results, None):
+                if (number := number + 1) * own.stride_sweeps >= own.window_sweeps and result.status == "ok":
+                    yield result, spent_ms.copy()
+                spent_ms.clear()
+
+
+def report_stages(title: str, spent: Sequence[Counter[str]]) -> None:
+    print(f"{title}, from its messages to its finds: {spread([one['all'] for one in spent])}, of {len(spent)}")
+    for stage in filter(spent[0].__contains__, _STAGES):
+        print(f"  {stage:24} {np.mean([one[stage] for one in spent]):5.1f} ms on average")
+
+
+def open3d_recipe(points: Array) -> None:
+    cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points.astype(float))).voxel_down_sample(0.05)
+    cloud.select_by_index(cloud.segment_plane(0.05, 3, 200)[1], invert=True).cluster_dbscan(0.2, 5)
+
+
+def report_peers(windows: Sequence[Array], settings: Settings, folder: Path) -> None:
+    """The paper's VoteNet is untrained, which its time does not depend on."""
+    export(Checkpoint.untrained(Recipe(training=Training(network="votenet", preset="paper"))), folder / "paper.onnx")
+    models = {"parta2": "parta2", "votenet": "votenet", "VoteNet, the paper's size": str(folder / "paper.onnx")}
+    peers: dict[str, Callable[[Array], Any]] = {"the Open3D recipe": open3d_recipe}
+    for name, model in models.items():
+        detectors = load_detectors(Settings(lidar_model=model, threads=settings.threads), ["lidar"])
+        peers[name] = partial(detectors["lidar"].detect, level=True)
+    print(f"Points to boxes, on {len(windows)} of those, of {np.mean([*map(len, windows)]):.0f} points:")
+    medians_ms = []
+    for name, peer in peers.items():
+        peer(windows[0])
+        times_ms = [elapsed_ms(partial(peer, window)) for window in windows]
+        medians_ms.append(np.median(times_ms))
+        print(f"  {name:26} {spread(times_ms)}: {medians_ms[0] / medians_ms[-1]:.2f} times Open3D's speed", flush=True)
+
+
+def report_command(window: Array, folder: Path) -> None:
+    """Start-up is the whole run on one cloud file, once the kernels are compiled."""
+
+    def seconds(*arguments: str | Path) -> float:
+        command = [sys.executable, "-m", "subt_detection", "detect", "--out", folder / "out", *arguments]
+        run = partial(subprocess.run, command, check=True, capture_output=True)
+        return min(elapsed_ms(run) for _ in range(3)) / 1000
+
+    np.save(folder / "window.npy", window)
+    print(f"detect: {(start_s := seconds(folder / 'window.npy')):.1f} s to start and write a first result")
+    entries = drive("tunnel", 0, _LONG_DRIVE_S, _CAMERA_HZ)
+    without_camera = [entry for entry in entries if entry.topic not in Settings.rgbd_topics]
+    for name, own in {"the LiDAR": without_camera, f"the LiDAR and the camera at {_CAMERA_HZ} Hz": entries}.items():
+        write_bag(folder / name, own)
+        print(f"  {_LONG_DRIVE_S / (seconds(folder / name) - start_s):.1f} times real time on a bag of {name}")
 
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--passes", type=int, default=5)
-    passes = parser.parse_args().passes
-    for model in ("parta2", "votenet"):
-        time_results("a five-sweep window", [DEMO_BAG], "lidar", model, passes)
-    with TemporaryDirectory() as folder:
-        time_results("a 640 x 480 frame", list(camera_drives(Path(folder))), "rgbd", "resqnet", passes)
+    parser.add_argument("--threads", type=int, default=Settings.threads)
+    settings = Settings(threads=parser.parse_args().threads)
+    with TemporaryDirectory() as name:
+        bags = [Path(name, world) for world in WORLD_NAMES]
+        for seed, bag in enumerate(bags):
+            write_bag(bag, drive(bag.name, seed, _DRIVE_S, _CAMERA_HZ / 3))
+        report_stages("A 640 x 480 frame", [spent for _, spent in timed_results(bags, "rgbd", settings)])
+        results, spent = zip(*timed_results(bags, "lidar", settings), strict=True)
+        report_stages("A five-sweep window", spent)
+        windows = [results[i].points for i in np.linspace(0, len(results) - 1, _PEER_WINDOWS, dtype=int)]
+        report_peers(windows, settings, Path(name))
+        report_command(windows[0], Path(name))
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
     add_recipe(parser)
     parser.add_argument("--from", dest="weights", metavar="NAME|FILE", help="fine-tune a shipped model or a checkpoint")
     parser.add_argument("--network", help="parta2, votenet or resqnet")
-    parser.add_argument("--preset", help="compact or paper")
+    parser.add_argument("--preset", help="compact, paper, or for parta2 rover")
     parser.add_argument("--method", help=f"{', '.join(METHODS)} (default: syn_and_real)")
     parser.add_argument("--level", type=int, help="of the encoder, to align: 2, 3 or 4")
     parser.add_argument("--steps", type=int)
@@ -42,7 +42,7 @@ def run(args: Namespace) -> None:
     plan, sources, validation = gather(planned(asked, weights), args.data, args.real, args.unlabelled, args.validation)
     with ranks.joined():
         start = ranks.from_the_first(lambda: starting_point(args.out, replace(recipe, training=plan), weights))
-        if start.step == plan.steps:
+        if start.step == plan.total_steps:
             print(f"The run in {args.out} is finished. To train again, as on other data or labels, give a new folder")
             return
         steps = fit(start, sources, args.out, validation, args.jobs)

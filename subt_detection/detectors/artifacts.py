@@ -5,6 +5,7 @@ from abc import abstractmethod
 import numpy as np
 
 from subt_detection.detectors.base import Detector, Outcome
+from subt_detection.detectors.close_ups import bearings, close_ups, swung
 from subt_detection.detectors.detection import Detection
 from subt_detection.detectors.point_input import down_sampled, point_input
 from subt_detection.detectors.voxel_input import voxel_input
@@ -20,6 +21,7 @@ _MAX_CONTAINMENT = 0.5
 _SEAM_SLACK_M = 0.25  # Two cubes may each put an object's centre on the other's side.
 _AGREEING_IOU = 0.25
 _MOST_BOXES = 1000  # Suppression takes time by their square.
+_LEAST_PRIOR, _MOST_JUDGED = 0.1, 16
 
 
 class _ArtifactDetector(Detector):
@@ -56,6 +58,27 @@ class PartA2Detector(_ArtifactDetector):
         voxels = voxel_input([points], np.zeros((1, 3)), **preprocessing, finest_neighbours=finest)
         boxes, scores = self.model.run(voxels.named(), ["boxes", "scores"])
         return boxes, scores
+
+
+class JudgedDetector(PartA2Detector):
+    """Part-A2 on coarse voxels proposes, and the judge decides from a close-up of each proposal."""
+
+    def proposed(self, points: Array) -> tuple[Array, Array]:
+        return super()._proposals(points)
+
+    def shortlist(self, points: Array) -> tuple[Array, Array]:
+        """The proposals that are worth a close look."""
+        boxes, priors = self.proposed(points)
+        best = np.argsort(-priors.max(axis=1), kind="stable")[:_MOST_JUDGED]
+        best = best[priors[best].max(axis=1) >= _LEAST_PRIOR]
+        return boxes[best], priors[best]
+
+    def _proposals(self, points: Array) -> tuple[Array, Array]:
+        proposals, priors = self.shortlist(points)
+        if not len(proposals):
+            return proposals, priors
+        boxes, scores = self.model.run(close_ups(points, proposals) | {"priors": priors}, ["boxes", "scores"])
+        return swung(boxes, bearings(proposals)), scores
 
 
 class VoteNetDetector(_ArtifactDetector):

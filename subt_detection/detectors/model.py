@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from subt_detection.paths import MODELS
 METADATA_KEY = "subt_detection"
 _FORMAT = 1
 _CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
+_TYPES = {"tensor(float)": np.float32, "tensor(int32)": np.int32}
 
 
 @dataclass(frozen=True)
@@ -40,14 +42,18 @@ class Model:
         """The one that ONNX Runtime really took."""
         return str(self.session.get_providers()[0])
 
-    @property
-    def inputs(self) -> list[str]:
-        return [used.name for used in self.session.get_inputs()]
+    @cached_property
+    def inputs(self) -> dict[str, Array]:
+        """An empty array for each."""
+        return {
+            used.name: np.empty([size if isinstance(size, int) else 0 for size in used.shape], _TYPES[used.type])
+            for used in self.session.get_inputs()
+        }
 
     def run(self, arrays: dict[str, Array], outputs: list[str]) -> list[Array]:
-        """The graph takes those of the arrays that it needs."""
+        """The graph takes those of the arrays that it needs. A part of it whose inputs are left out does not run."""
         with blaming("the model failed"):
-            answers = self.session.run(outputs, {name: arrays[name] for name in self.inputs})
+            answers = self.session.run(outputs, {name: arrays.get(name, empty) for name, empty in self.inputs.items()})
         if not all(np.isfinite(answer).all() for answer in answers):  # No score would pass, and nothing be found.
             raise InputError("the model failed: it gave numbers that are not finite")
         return answers

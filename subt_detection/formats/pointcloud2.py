@@ -8,7 +8,7 @@ import numpy as np
 from subt_detection.errors import InputError
 from subt_detection.formats.messages import frame_name, stamp_ns
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.points import is_return, thinned
+from subt_detection.geometry.points import measured, thinned
 from subt_detection.limits import CLOUD_POINTS, check_limit
 
 DATATYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}
@@ -53,12 +53,10 @@ def decode_cloud(message: Any) -> Sweep:
     if not fields.keys() >= set("xyz"):
         raise InputError(f"the cloud lacks x, y or z; its fields are {', '.join(fields) or 'none'}")
     row_step = _row_step(message)
-    axes = [_column(message, fields[axis], row_step) for axis in "xyz"]
-    points = np.stack(axes, axis=-1).reshape(-1, 3).astype(np.result_type(*axes, np.float32), copy=False)
-    valid = is_return(points)
+    points, valid = measured(*(_column(message, fields[axis], row_step) for axis in "xyz"))
     timing = time_field(message)
-    offsets_s = _offsets_s(_column(message, timing, row_step).ravel()[valid], stamp) if timing and valid.any() else None
-    return Sweep(np.compress(valid, points, axis=0), offsets_s, stamp, frame_id)
+    offsets_s = _offsets_s(_column(message, timing, row_step)[valid], stamp) if timing and valid.any() else None
+    return Sweep(points, offsets_s, stamp, frame_id)
 
 
 def time_field(message: Any) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from subt_detection.geometry.arrays import Array, kernel
+from subt_detection.geometry.normals import least_axes
 from subt_detection.geometry.points import thinned
 
 _PATCH_M = 0.2
@@ -46,8 +47,8 @@ class _Planes:
     @classmethod
     def fitted(cls, moments: Array) -> "_Planes":
         """To each mean (K, 4, 4) of the products of 1, x, y and z."""
-        centres = moments[:, 0, 1:]
-        normals = np.linalg.eigh(moments[:, 1:, 1:] - centres[:, :, None] * centres[:, None])[1][:, :, 0]
+        centres = moments[:, 0, 1:].copy()
+        normals = least_axes(moments[:, 1:, 1:] - centres[:, :, None] * centres[:, None])
         return cls(centres, np.where(np.einsum("ij,ij->i", centres, normals)[:, None] > 0, -normals, normals))
 
     @property
@@ -77,8 +78,9 @@ class _Patches:
         return np.asarray(np.inner(planes.normals, self.planes.centres) + planes.sensor_heights_m[:, None])
 
     def support(self, planes: _Planes, band_m: Array | float) -> Array:
-        agreeing = np.inner(planes.normals, self.planes.normals) > _AGREEING
-        return np.asarray(self.weights * agreeing * np.maximum(1 - (self.heights_m(planes) / (2 * band_m)) ** 2, 0))
+        heights_m = self.heights_m(planes)
+        cosines, bands_m = np.inner(planes.normals, self.planes.normals), np.broadcast_to(band_m, heights_m.shape)
+        return _support(heights_m, cosines, bands_m, self.weights)
 
     def squareness(self, planes: _Planes) -> Array:
         """How much of all that is seen is parallel or perpendicular to each plane, as table tops and walls are."""
@@ -124,6 +126,17 @@ def _guesses(patches: _Patches, band_m: Array, level: bool) -> _Planes:
     away_m = cdist(seeds.centres, patches.planes.centres)
     planes = patches.refitted(seeds, np.where(away_m < 1, _BAND_M + 0.04 * away_m, 1e-9))
     return patches.refitted(patches.refitted(planes, 2 * band_m), band_m)
+
+
+@kernel
+def _support(heights_m: Array, cosines: Array, bands_m: Array, weights: Array) -> Array:
+    support = np.zeros(heights_m.shape)
+    for plane in range(len(support)):
+        for patch in range(len(weights)):
+            height_m, reach_m = heights_m[plane, patch], 2 * bands_m[plane, patch]
+            if abs(height_m) < reach_m and cosines[plane, patch] > _AGREEING:
+                support[plane, patch] = weights[patch] * (1 - (height_m / reach_m) ** 2)
+    return support
 
 
 @kernel

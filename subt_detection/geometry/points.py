@@ -8,23 +8,47 @@ _GOLDEN_RATIO = (5**0.5 - 1) / 2
 _BEYOND_EARTH_M = 1e9
 
 
+def returns(points: Array) -> Array:
+    """Those of the points that were measured."""
+    return measured(*(points[None, :, axis] for axis in range(3)))[0]
+
+
+def measured(x: Array, y: Array, z: Array) -> tuple[Array, Array]:
+    """The points (N, 3) that were measured, from an image (rows, columns) of each axis, and which those were.
+
+    Drivers write a missing return as NaN, zeros, infinity or the largest float.
+    """
+    dtype = np.result_type(x, y, z, np.float32)
+    # Broadcasting makes views that are read-only, whatever they view, so that one compiled kernel serves.
+    return _measured(*(np.broadcast_to(axis.astype(dtype, copy=False), x.shape) for axis in (x, y, z)))
+
+
 @kernel
-def is_return(points: Array) -> Array:
-    """Which points were measured: drivers write a missing return as NaN, zeros, infinity or the largest float."""
-    mask = np.empty(len(points), np.bool_)
-    for i in range(len(points)):
-        size = abs(points[i, 0]) + abs(points[i, 1]) + abs(points[i, 2])
-        mask[i] = 0 < size < _BEYOND_EARTH_M
-    return mask
+def _measured(x: Array, y: Array, z: Array) -> tuple[Array, Array]:
+    points, mask, count = np.empty((x.size, 3), x.dtype), np.empty(x.shape, np.bool_), 0
+    for row in range(x.shape[0]):
+        for column in range(x.shape[1]):
+            points[count, 0], points[count, 1], points[count, 2] = x[row, column], y[row, column], z[row, column]
+            size = abs(x[row, column]) + abs(y[row, column]) + abs(z[row, column])
+            mask[row, column] = 0 < size < _BEYOND_EARTH_M
+            count += mask[row, column]
+    return points[:count], mask
 
 
 def thinned(points: Array, most: int) -> Array:
     """An even sample. A plain stride would keep whole columns of an image, and leave stripes between them."""
     if len(points) <= most:
         return points
-    steps = np.arange(most)
-    jitter = steps * _GOLDEN_RATIO
-    return points.take(((steps + jitter - np.floor(jitter)) * (len(points) / most)).astype(np.intp), axis=0)
+    return points.take(_even_indices(len(points), most), axis=0)
+
+
+@kernel
+def _even_indices(count: int, most: int) -> Array:
+    indices = np.empty(most, np.intp)
+    for step in range(most):
+        jitter = step * _GOLDEN_RATIO
+        indices[step] = (step + jitter - np.floor(jitter)) * (count / most)
+    return indices
 
 
 def column_extents(points: Array, side_m: float) -> tuple[Array, Array]:
@@ -65,22 +89,3 @@ def within_cylinder(points: Array, shift: Array, radius_m: float, low_m: float, 
             kept[count, 0], kept[count, 1], kept[count, 2] = x, y, z
             count += 1
     return kept[:count]
-
-
-@kernel
-def deskewed(points: Array, knots: Array, poses: Array) -> Array:
-    """Each point moved by its own pose, as float32.
-
-    `knots` (N,) index the poses (K, 4, 4), fractionally. These are close together, so a linear blend will do.
-    """
-    moved = np.empty((len(points), 3), np.float32)
-    for i in range(len(points)):
-        before = int(knots[i])
-        after, share = min(before + 1, len(poses) - 1), knots[i] - before
-        for row in range(3):
-            early, late = poses[before, row, 3], poses[after, row, 3]
-            for column in range(3):
-                early += poses[before, row, column] * points[i, column]
-                late += poses[after, row, column] * points[i, column]
-            moved[i, row] = early + share * (late - early)
-    return moved

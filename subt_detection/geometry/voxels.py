@@ -60,7 +60,7 @@ def _accumulate(points: Array, voxel_m: float) -> tuple[Array, Array]:
     while size < 2 * len(points):
         size *= 2
     table = np.full(size, -1, np.int32)
-    keys, sums, count = np.empty(len(points), np.int64), np.zeros((len(points), 4)), 0
+    keys, sums, count = np.empty(len(points), np.int64), np.empty((len(points), 4)), 0
     for i in range(len(points)):
         key = 0
         for axis in range(3):
@@ -70,6 +70,7 @@ def _accumulate(points: Array, voxel_m: float) -> tuple[Array, Array]:
             slot = (slot + 1) & (size - 1)
         if table[slot] < 0:
             table[slot], keys[count] = count, key
+            sums[count, 0] = sums[count, 1] = sums[count, 2] = sums[count, 3] = 0
             count += 1
         for axis in range(3):
             sums[table[slot], axis] += points[i, axis]

@@ -33,7 +33,8 @@ class Overview:
         stations, middle = self.stations, result.origin + thinned(result.points, 200).mean(axis=0)
         spacing_m, spare = _SPACING_M, []
         if len(stations) >= _MOST_STATIONS:
-            gaps_m = KDTree(stations["middle"]).query(stations["middle"], 2)[0][:, 1]
+            # Two neighbours, as a station may be close to one and yet the only one before a long gap.
+            gaps_m = KDTree(stations["middle"]).query(stations["middle"], 3)[0][:, 1:].mean(axis=1)
             spacing_m, spare = 1.2 * gaps_m.min(), [gaps_m.argmin()]
         if (np.linalg.norm(stations["middle"] - middle, axis=1) < spacing_m).any():
             return

@@ -17,7 +17,7 @@ from subt_detection.errors import InputError
 from subt_detection.formats.pointcloud2 import Sweep, decode_cloud
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.ground import NoGroundError
-from subt_detection.geometry.points import is_return, rotated
+from subt_detection.geometry.points import returns, rotated
 from subt_detection.geometry.pose_buffer import NoLinkError, PoseError
 from subt_detection.geometry.poses import Trajectory
 from subt_detection.pipeline.doubts import doubt, why_empty, why_no_ground
@@ -132,7 +132,7 @@ class Pipeline:
         """A cloud that stands alone, with the sensor at its origin. It leaves the run untouched."""
         with np.errstate(over="ignore", invalid="ignore"):
             points = np.ascontiguousarray(points, np.float32)
-        sweep = _lean(Sweep(np.compress(is_return(points), points, axis=0)), sensor)
+        sweep = _lean(Sweep(returns(points)), sensor)
         placed = unplaced(sweep, self.settings, sensor)
         result = self._detect("", sensor, sweep, [placed], [doubt(sweep, placed, sensor)])
         if result.is_error:

@@ -17,7 +17,7 @@ from subt_detection.formats.messages import CLOUD_TYPE, TF_TYPE, decode_transfor
 from subt_detection.formats.pointcloud2 import DATATYPES, Sweep, decode_cloud, time_field
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.axes import OPTICAL_TO_BODY, to_body_axes
-from subt_detection.geometry.points import is_return, thinned
+from subt_detection.geometry.points import returns, thinned
 from subt_detection.geometry.pose_buffer import PoseError, duration_text
 from subt_detection.pipeline.doubts import is_upside_down, wrong_unit
 from subt_detection.pipeline.localiser import LIDAR_ODOMETRY_FRAME
@@ -42,7 +42,7 @@ class Survey:
 def survey_file(path: Path, pipeline: Pipeline, sensor: Sensor) -> Survey:
     rows = read_cloud(path)
     result = pipeline.detect_cloud(rows, sensor)
-    points = rows[is_return(rows.astype(float))]
+    points = returns(rows)
     lines = [f"{path}: {len(rows):,} points of {rows.dtype.name}, {len(points):,} of them valid"]
     lines += [f"  {line}" for line in _geometry(points)] + [f"Taken as a {SENSOR_NAMES[sensor]}'s, by --sensor."]
     return Survey(lines, [result.problem] if result.problem else [], result.status == "ok")

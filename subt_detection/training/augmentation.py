@@ -13,6 +13,7 @@ from subt_detection.geometry.points import within_cylinder
 from subt_detection.training.sample import Sample, Truth, on_object
 
 _HEIGHT_SPAN_M = (-2.5, 2.0)
+WINDOW_RANGE_M = 8.0
 _MAX_SCALING = 0.1
 _MAX_JITTER_M = 0.02
 _WHOLE_SHARE = 0.8  # An artifact of which a crop holds less is ignored there.
@@ -38,6 +39,11 @@ def cropped(sample: Sample, centre: Array, radius_m: float) -> Crop:
         whole = on_object(sample.points, sample.truth.boxes[i]).sum()
         counted[i] = on_object(points, boxes[i]).sum() >= _WHOLE_SHARE * whole
     return Crop(points, Truth(boxes, sample.truth.labels, counted)[touched], shift)
+
+
+def whole_window(sample: Sample) -> Crop:
+    """What a detector is given of the cloud, by default."""
+    return cropped(sample, np.zeros(2), WINDOW_RANGE_M)
 
 
 def augmented(rng: Generator, crop: Crop) -> Crop:

@@ -14,6 +14,7 @@ from subt_detection.errors import InputError
 from subt_detection.formats.atomic import replacing
 from subt_detection.formats.schema import updated
 from subt_detection.training.designs import Design, design_of
+from subt_detection.training.networks.judge import Judge
 from subt_detection.training.recipe import Recipe
 
 LATEST_FILE, BEST_FILE = "checkpoint.safetensors", "best.safetensors"
@@ -42,6 +43,10 @@ class Checkpoint:
     @property
     def design(self) -> Design:
         return design_of(self.recipe.training)
+
+    @property
+    def judge(self) -> Judge | None:
+        return getattr(self.network, "judge", None)
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":

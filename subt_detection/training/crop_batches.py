@@ -11,7 +11,7 @@ from numpy.random import Generator
 from subt_detection.errors import InputError
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.overlap import containment
-from subt_detection.training.augmentation import Crop, augmented, cropped, transplanted
+from subt_detection.training.augmentation import WINDOW_RANGE_M, Crop, augmented, cropped, transplanted, whole_window
 from subt_detection.training.dataset import DataSet
 from subt_detection.training.networks.backbone import Backbone
 from subt_detection.training.recipe import ALIGNING_METHODS, Training
@@ -21,7 +21,6 @@ from subt_detection.training.sources import Sources
 _ARTIFACT_SHARE = 0.8  # of the clouds, and of their crops
 _TRANSPLANT_SHARE = 0.1
 _CROPS_A_CLOUD = 2
-_RANGE_M = 8.0
 _GAP_M = 2.5  # Between crops: more than the coarsest convolution bridges.
 _MOST_ATTEMPTS = 100
 
@@ -83,16 +82,16 @@ def _unlabelled_crops(rng: Generator, data: DataSet, plan: Training, network: Ba
 def _any_cloud(rng: Generator, data: DataSet, among: list[int] | None = None) -> Sample:
     for _ in range(_MOST_ATTEMPTS):
         cloud = data[among[rng.integers(len(among))] if among else int(rng.integers(len(data)))]
-        if len(cropped(Sample(cloud.points, cloud.truth[[]]), np.zeros(2), _RANGE_M).points):
+        if len(whole_window(Sample(cloud.points, cloud.truth[[]])).points):
             return cloud
-    raise InputError(f"nearly every cloud of the data set has no point within {_RANGE_M:g} m of its origin, the sensor")
+    raise InputError(f"nearly every cloud has no point within {WINDOW_RANGE_M:g} m of its origin, the sensor")
 
 
 def _anywhere(rng: Generator, cloud: Sample, count: int) -> Array:
     """Points crowd near the sensor; drawing them by squared range spreads the crops over the whole scene."""
     some = cloud.points[rng.integers(len(cloud.points), size=64)]
     ranges_m = np.hypot(some[:, 0], some[:, 1]).astype(float)
-    weights = ranges_m**2 * (ranges_m < _RANGE_M + 1) + 1e-6
+    weights = ranges_m**2 * (ranges_m < WINDOW_RANGE_M + 1) + 1e-6
     return np.asarray(some[rng.choice(64, count, p=weights / weights.sum())])
 
 
@@ -109,7 +108,7 @@ def _radius_m(rng: Generator, plan: Training) -> float:
 
 def _false_alarms(network: Backbone, cloud: Sample) -> Array:
     """Where in a whole cloud the network wrongly proposes a box, strongest first."""
-    whole = cropped(cloud, np.zeros(2), _RANGE_M)
+    whole = whole_window(cloud)
     with torch.no_grad():
         boxes = network.candidates(network.tensors(network.inputs([whole.points], whole.sensor[None]))).cpu().numpy()
     return np.asarray(boxes[~(containment(boxes, cloud.truth.boxes) > 0.05).any(axis=1), :3])

@@ -11,7 +11,7 @@ import numpy as np
 from subt_detection.detectors.detection import LABELS, kind_of
 from subt_detection.formats.cloud_files import read_cloud
 from subt_detection.formats.data_folders import Entry, read_data_folder
-from subt_detection.geometry.points import is_return
+from subt_detection.geometry.points import returns
 from subt_detection.training.sample import Sample, Truth
 
 _HELD_OUT_SHARE, _HELD_OUT_CLOUDS = 0.15, 100  # Either is enough.
@@ -36,7 +36,7 @@ class DataSet:
     def __getitem__(self, index: int) -> Sample:
         entry = self.entries[index]
         points = np.ascontiguousarray(read_cloud(entry.cloud), np.float32)
-        sample = Sample.labelled(np.compress(is_return(points), points, axis=0), entry.labels.boxes, entry.labels.names)
+        sample = Sample.labelled(returns(points), entry.labels.boxes, entry.labels.names)
         truth = Truth(sample.truth.boxes, np.array(self._taught(entry), str), sample.truth.counted)
         return Sample(sample.points, truth[np.isin(truth.labels, self.classes)])
 

@@ -60,7 +60,7 @@ def _of_backbone(plan: Training, build: Callable[[int], Backbone], lesson: Calla
         shell = build(len(plan.classes))
     points = np.random.default_rng(0).uniform(-0.5, 0.5, (500, 3))
     return Design(
-        plan.network,
+        "parta2_judged" if plan.judge_steps else plan.network,
         "lidar",
         plan.classes,
         shell.preprocessing,

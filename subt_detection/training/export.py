@@ -3,23 +3,24 @@
 import io
 import warnings
 from copy import deepcopy
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import onnx
 import torch
+from onnx import compose, helper, numpy_helper
+from torch import nn
 from torch.onnx.symbolic_helper import parse_args
 from torch.onnx.utils import register_custom_op_symbolic
 
+from subt_detection.detectors.close_ups import close_ups
 from subt_detection.detectors.model import METADATA_KEY, Manifest
-from subt_detection.errors import InputError
 from subt_detection.formats.atomic import replacing
-from subt_detection.pipeline.settings import Settings
-from subt_detection.training.checkpoint import Checkpoint, Validation
-from subt_detection.training.dataset import DataSet
-from subt_detection.training.evaluation import Curve, best_thresholds, evaluate, mean_ap, with_artifacts
+from subt_detection.geometry.arrays import Array
+from subt_detection.training.checkpoint import Checkpoint
+from subt_detection.training.designs import Design
 
 _OPSET = 18  # The first whose ScatterElements takes a maximum, which RoI pooling needs.
 _UNTUNED_THRESHOLD = 0.5
@@ -27,41 +28,30 @@ _UNTUNED_THRESHOLD = 0.5
 
 def export(checkpoint: Checkpoint, path: Path) -> dict[str, float]:
     """Write the model and return its thresholds, which are those of the checkpoint's validation."""
-    graph, design = _traced(checkpoint), checkpoint.design
+    design = checkpoint.design
+    model = _traced(checkpoint.network, design.example_inputs(), design)
+    if checkpoint.judge:
+        example = close_ups(np.ones((1, 3), np.float32), np.ones((2, 7)))
+        example["priors"] = np.ones((2, len(design.classes)), np.float32)
+        model.graph.CopyFrom(_either(model.graph, _traced(checkpoint.judge, example, design).graph))
     thresholds = dict.fromkeys(design.classes, _UNTUNED_THRESHOLD)
     thresholds |= checkpoint.validation.thresholds if checkpoint.validation else {}
     manifest = Manifest(design.kind, list(design.classes), thresholds, design.preprocessing, asdict(checkpoint.recipe))
-    onnx.helper.set_model_props(graph, {METADATA_KEY: manifest.to_json()})
+    helper.set_model_props(model, {METADATA_KEY: manifest.to_json()})
     with replacing(path) as draft:
-        draft.write_bytes(graph.SerializeToString())
+        draft.write_bytes(model.SerializeToString())
     return thresholds
 
 
-def curves_of(checkpoint: Checkpoint, data: DataSet) -> dict[str, Curve]:
-    """Of the exported model, as `detect` would run it."""
-    with TemporaryDirectory() as folder:
-        export(checkpoint, path := Path(folder, "model.onnx"))
-        settings = Settings(lidar_model=str(path), rgbd_model=str(path), threads=min(torch.get_num_threads(), 8))
-        return evaluate(data, settings, checkpoint.design.sensor)
-
-
-def validated(checkpoint: Checkpoint, data: DataSet) -> Checkpoint:
-    """With its mAP on that data, and the thresholds of the best F1 there."""
-    if not with_artifacts(curves := curves_of(checkpoint, data)):
-        raise InputError(f"the validation clouds have no {' or '.join(data.classes)} with enough points to be counted")
-    return replace(checkpoint, validation=Validation(mean_ap(curves), best_thresholds(curves)))
-
-
-def _traced(checkpoint: Checkpoint) -> onnx.ModelProto:
-    design, file = checkpoint.design, io.BytesIO()
-    example = design.example_inputs()
+def _traced(network: nn.Module, example: dict[str, Array], design: Design) -> onnx.ModelProto:
+    file = io.BytesIO()
     free = dict.fromkeys(example, design.free_input_axes) | dict.fromkeys(design.outputs, design.free_output_axes)
     with warnings.catch_warnings(), torch.no_grad():
         # The tracing exporter is deprecated, but takes sizes that depend on the data, as the proposals' do.
         warnings.simplefilter("ignore")
         register_custom_op_symbolic("aten::scatter_reduce", _scatter_reduce, _OPSET)
         torch.onnx.export(
-            deepcopy(checkpoint.network).cpu().eval(),
+            deepcopy(network).cpu().eval(),
             tuple(map(torch.from_numpy, example.values())),
             file,  # type: ignore[arg-type]
             input_names=list(example),
@@ -70,10 +60,25 @@ def _traced(checkpoint: Checkpoint) -> onnx.ModelProto:
             opset_version=_OPSET,
             dynamo=False,
         )
-    graph = onnx.load_from_string(file.getvalue())
-    for node in graph.graph.node:
+    model = onnx.load_from_string(file.getvalue())
+    for node in model.graph.node:
         node.doc_string = ""  # It holds a traceback, with the paths of the machine that exported.
-    return graph
+    return model
+
+
+def _either(proposer: onnx.GraphProto, judge: onnx.GraphProto) -> onnx.GraphProto:
+    """One graph that judges if it is given close-ups, and else proposes. They are cut out between two runs."""
+    branches = {}
+    for name, graph in (("else_branch", proposer), ("then_branch", judge)):
+        branches[name] = compose.add_prefix_graph(graph, f"{name}/", rename_inputs=False)
+        del branches[name].input[:]
+    nodes = [
+        helper.make_node("Size", [judge.input[0].name], ["given"]),
+        helper.make_node("Greater", ["given", "none"], ["judging"]),
+        helper.make_node("If", ["judging"], [output.name for output in judge.output], **branches),
+    ]
+    none = numpy_helper.from_array(np.array(0, np.int64), "none")
+    return helper.make_graph(nodes, "judged", [*proposer.input, *judge.input], judge.output, [none])
 
 
 @parse_args("v", "i", "v", "v", "s", "b")

@@ -8,10 +8,11 @@ from pathlib import Path
 from subt_detection.training import ranks
 from subt_detection.training.checkpoint import BEST_FILE, LATEST_FILE, Checkpoint
 from subt_detection.training.dataset import DataSet
-from subt_detection.training.export import validated
 from subt_detection.training.feed import Feed
+from subt_detection.training.judging.bank import Bank
 from subt_detection.training.learner import Learner
 from subt_detection.training.sources import Sources
+from subt_detection.training.validation import judged_detector, validated
 
 VALIDATION_MAP = "validation_map"
 _CHECKPOINT_STEPS = 50
@@ -24,18 +25,28 @@ def fit(
 
     A batch depends only on the seed, the step and the last checkpoint, so a resumed run ends as an unbroken one would.
     """
-    plan, learner = start.recipe.training, Learner(start)
-    judged_steps = {-(-plan.steps * number // plan.validations) for number in range(1, plan.validations + 1)}
-    with closing(Feed(sources, plan, ranks.rank(), jobs)) as feed:
-        for done in range(start.step, plan.steps, _CHECKPOINT_STEPS):
-            steps = range(done + 1, min(done + _CHECKPOINT_STEPS, plan.steps) + 1)
-            for step, batch in feed.batches(steps, learner.network):
-                figures = learner.step(step, batch)
-                if ranks.rank() == 0 and step in judged_steps:
-                    figures |= _keep_if_best(learner.checkpoint(step), validation, folder / BEST_FILE)
-                if ranks.rank() == 0 and step == steps[-1]:
-                    learner.checkpoint(step).save(folder / LATEST_FILE)
-                yield figures
+    plan, rank = start.recipe.training, ranks.rank()
+    validated_steps = {-(-plan.total_steps * number // plan.validations) for number in range(1, plan.validations + 1)}
+    while start.step < plan.total_steps:
+        learner = Learner(start)
+        with closing(_feed(start, sources, jobs)) as feed:
+            for first in range(start.step + 1, learner.steps.stop, _CHECKPOINT_STEPS):
+                steps = range(first, min(first + _CHECKPOINT_STEPS, learner.steps.stop))
+                for step, batch in feed.batches(steps, learner.network):
+                    figures = learner.step(step, batch)
+                    if rank == 0 and step in validated_steps:
+                        figures |= _keep_if_best(learner.checkpoint(step), validation, folder / BEST_FILE)
+                    if rank == 0 and step == steps[-1]:
+                        learner.checkpoint(step).save(folder / LATEST_FILE)
+                    yield figures
+        start = learner.checkpoint(learner.steps[-1])
+
+
+def _feed(start: Checkpoint, sources: Sources, jobs: int) -> Feed | Bank:
+    plan = start.recipe.training
+    if start.step < plan.steps:
+        return Feed(sources, plan, ranks.rank(), jobs)
+    return Bank(judged_detector(start), sources, plan, ranks.rank(), jobs)
 
 
 def _keep_if_best(checkpoint: Checkpoint, validation: DataSet | None, path: Path) -> dict[str, float]:

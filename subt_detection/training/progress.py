@@ -13,9 +13,10 @@ from subt_detection.training.fit import VALIDATION_MAP
 def follow(steps: Iterable[dict[str, float]], start: Checkpoint, folder: Path) -> None:
     """On resuming, the curves drop what was drawn after the checkpoint."""
     shown: dict[str, float] = {}
+    total = start.recipe.training.total_steps
     with (
         SummaryWriter(folder / "curves", purge_step=start.step + 1, flush_secs=10) as curves,
-        tqdm(steps, "training", start.recipe.training.steps, initial=start.step, unit="step", mininterval=1) as bar,
+        tqdm(steps, "training", total, initial=start.step, unit="step", mininterval=1) as bar,
     ):
         for step, figures in enumerate(bar, start=start.step + 1):
             for name, value in figures.items():

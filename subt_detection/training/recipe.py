@@ -1,5 +1,6 @@
 """A recipe: all that decides a model, from the simulated worlds to the last training step."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ LIDAR_NAMES = ("vlp16", "hdl32", "os1_64", "os1_128")
 CAMERA_NAMES = ("depth", "depth_ideal", "depth_harsh")
 SENSOR_NAMES = LIDAR_NAMES + CAMERA_NAMES
 NETWORK_NAMES = ("parta2", "votenet", "resqnet")
+PRESET_NAMES = ("compact", "paper", "rover")
 ALIGNING_METHODS = ("geodesic", "point_dan", "at", "at_as")
 METHODS = ("only_syn", "only_real", "syn_and_real", *ALIGNING_METHODS)
 
@@ -38,7 +40,7 @@ class Simulation:
     sitters: int = option(0, "Further survivors, who sit but otherwise look like casualties.", low=0, high=50)
     decoys: int = option(0, "Things that could pass for a casualty, tried in each scene.", low=0, high=50)
     clutter: tuple[int, int] = option((8, 90), "Least and most other things tried in each scene.", low=0, high=500)
-    range_m: float = option(8.5, "Points beyond this are not stored.", low=3, high=10)
+    range_m: float = option(8.5, "Points beyond this are not stored.", low=3, high=15)
 
     def __post_init__(self) -> None:
         for name in ("sensor_height_m", "clutter"):
@@ -82,7 +84,7 @@ class Augmentations:
 class Training:
     seed: int = option(0, "Decides the first weights and every batch.", low=0)
     network: str = option("parta2", "What is trained.", choices=NETWORK_NAMES)
-    preset: str = option("compact", "The network's size.", choices=("compact", "paper"))
+    preset: str = option("compact", "The network's size; rover is Part-A2 with a judge.", choices=PRESET_NAMES)
     classes: tuple[str, ...] = option(ARTIFACTS, "Of Part-A2 and VoteNet. `train` adds the data's own.")
     class_weights: tuple[float, ...] = option(
         (1.2, 1.2, 1.0), "How often each is drawn; further classes get the highest.", low=0.01, high=100
@@ -96,6 +98,8 @@ class Training:
     mixed_precision: bool = option(True, "Use bfloat16 products where the processor has them.")
     validations: int = option(10, "Times a run that the held-out clouds are scored.", low=1, high=1000)
     augmentations: Augmentations = Augmentations()
+    judge_share: float = option(1.0, "The judge's steps, which follow, as a multiple of those.", low=0.01, high=100)
+    judge_batch: int = option(64, "Close-ups a step of the judge's.", low=1, high=8192)
 
     method: str = option("syn_and_real", "How simulated and real clouds are used.", choices=METHODS)
     real_ratio: float = option(2.0, "Real crops for each simulated one.", low=0.01, high=100)
@@ -107,12 +111,22 @@ class Training:
     gradient_penalty: float = option(10.0, "Its weight; with 0, the critic's weights are clipped.", low=0, high=1000)
 
     def __post_init__(self) -> None:
+        if self.preset == "rover" and self.network != "parta2":
+            raise InputError(f"the preset 'rover' is for parta2; {self.network} takes compact or paper")
         if self.network == "resqnet" and self.method in ALIGNING_METHODS:
             raise InputError(f"the method '{self.method}' is for parta2 and votenet; resqnet takes syn_and_real")
         if self.crops < 2 and self.method in ALIGNING_METHODS:
             raise InputError(f"the method '{self.method}' needs at least 2 crops, a simulated one and a real one")
         if list(self.classes) != list(dict.fromkeys(filter(None, map(class_name, self.classes)))):
             raise InputError(f"classes must be distinct names, spelled like fire_extinguisher, not {self.classes}")
+
+    @property
+    def judge_steps(self) -> int:
+        return math.ceil(self.steps * self.judge_share) if self.preset == "rover" else 0
+
+    @property
+    def total_steps(self) -> int:
+        return self.steps + self.judge_steps
 
     def class_weight(self, name: str) -> float:
         return dict(zip(self.classes, self.class_weights, strict=False)).get(name, max(self.class_weights))

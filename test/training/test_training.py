@@ -22,13 +22,14 @@ from subt_detection.training import fit as fitting
 from subt_detection.training.checkpoint import BEST_FILE, LATEST_FILE, Checkpoint
 from subt_detection.training.dataset import DataSet
 from subt_detection.training.evaluation import mean_ap
-from subt_detection.training.export import curves_of, export
+from subt_detection.training.export import export
 from subt_detection.training.feed import Feed
 from subt_detection.training.fit import VALIDATION_MAP, fit
 from subt_detection.training.muon import Muon
 from subt_detection.training.recipe import Recipe, Training
 from subt_detection.training.sources import Sources
 from subt_detection.training.starting_point import read_weights, starting_point
+from subt_detection.training.validation import curves_of
 from test.samples import as_one_place
 
 

@@ -10,6 +10,7 @@ from subt_detection.detectors.voxel_input import FEATURE_COUNT, voxel_input
 from subt_detection.geometry.arrays import Array
 from subt_detection.training.networks import box_code
 from subt_detection.training.networks.backbone import Backbone, Encoding
+from subt_detection.training.networks.judge import Judge
 from subt_detection.training.networks.layers import RaggedLinear, dense, pooled_mean
 from subt_detection.training.networks.part_aggregation import PartAggregation, roi_members
 from subt_detection.training.networks.sparse import SparseUNet
@@ -28,6 +29,7 @@ class Preset:
     head_width: int
     pool_size: int
     foreground_threshold: float
+    judge: tuple[int, int] | None = None  # the width and depth of the one that has the last word on each proposal
 
     @property
     def levels(self) -> int:
@@ -35,6 +37,17 @@ class Preset:
 
 
 PRESETS = {
+    "rover": Preset(
+        voxel_m=0.1,
+        widths=(24, 32, 48, 64),
+        depths=(0, 1, 2, 2),
+        squeeze=2,
+        seed_level=0,
+        head_width=24,
+        pool_size=4,
+        foreground_threshold=0.25,
+        judge=(96, 4),
+    ),
     "compact": Preset(
         voxel_m=0.05,
         widths=(16, 32, 48, 80, 96),
@@ -82,6 +95,7 @@ class PartA2(Backbone):
         self.head = dense(width, 2 * preset.head_width)
         self.output = RaggedLinear(2 * preset.head_width, classes + 3 + box_code.CODE_SIZE)
         self.aggregation = PartAggregation(preset.widths[0] + width, preset.head_width, preset.pool_size, classes)
+        self.judge = Judge(*preset.judge, classes) if preset.judge else None
         with torch.no_grad():
             self.output.weight *= 0.1
             self.output.bias.zero_()
@@ -92,7 +106,7 @@ class PartA2(Backbone):
         return voxel_input(clouds, sensors, **self.preprocessing).named()
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """Boxes (P, 7) and their scores (P, classes)."""
+        """Boxes (P, 7) and their scores (P, classes), before any judge."""
         seeds = self.first_stage(inputs)
         rois, roi_scores = self.propose(seeds)
         logits, changes = self.second_stage(seeds, rois, roi_scores)

@@ -1,28 +1,23 @@
 """Sparse convolutions as a gather and a matrix product, over the tables of `geometry.voxels`."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from subt_detection.training.networks.layers import RaggedLinear, dense, rounded_up
+from subt_detection.training.networks.layers import RaggedLinear, dense, rounded_up, rows_at
 
 _CPU_CHUNK_ROWS = 2048  # The gathered rows of one chunk stay in the cache.
 
 
 def gathered(features: Tensor, table: Tensor) -> Tensor:
     """(V, C) features at each row of an (N, K) table, side by side: (N, K * C). Empty places give zeros."""
-    return _looked_up(_padded(features), table)
+    return rows_at(_padded(features), table).flatten(1)
 
 
 def _padded(features: Tensor) -> Tensor:
     return torch.cat([features, features.new_zeros(1, features.shape[1])])
-
-
-def _looked_up(padded: Tensor, table: Tensor) -> Tensor:
-    return padded.index_select(0, table.reshape(-1)).reshape(-1, table.shape[1] * padded.shape[1])
 
 
 class _Submanifold(torch.autograd.Function):
@@ -32,7 +27,7 @@ class _Submanifold(torch.autograd.Function):
     def forward(ctx: Any, features: Tensor, weight: Tensor, neighbours: Tensor) -> Tensor:
         ctx.save_for_backward(features, weight, neighbours)
         padded = _padded(features)
-        return torch.cat([_looked_up(padded, rows) @ weight.T for rows in _chunks(neighbours)])[: len(features)]
+        return torch.cat([rows_at(padded, rows).flatten(1) @ weight.T for rows in _chunks(neighbours)])[: len(features)]
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
@@ -41,7 +36,7 @@ class _Submanifold(torch.autograd.Function):
         mirrored = weight.reshape(outputs, 27, inputs).flip(1).transpose(0, 1).reshape(-1, inputs)
         padded, to_features, to_mirrored = _padded(gradient), [], torch.zeros_like(mirrored.T, dtype=torch.float32)
         for rows, own in zip(_chunks(neighbours), _chunks(features), strict=True):
-            around = _looked_up(padded, rows)
+            around = rows_at(padded, rows).flatten(1)
             to_features.append(around @ mirrored)
             to_mirrored += own.T @ around
         to_weight = to_mirrored.reshape(inputs, 27, outputs).flip(1).permute(2, 1, 0).reshape(outputs, -1)
@@ -99,15 +94,15 @@ class Level(nn.Module):
 class Up(nn.Module):
     """The transposed convolution back to the finer level, added to that level's own features."""
 
-    def __init__(self, inputs: int, outputs: int, squeeze: int) -> None:
+    def __init__(self, inputs: int, outputs: int, squeeze: int, *, convolves: bool) -> None:
         super().__init__()
         self.split, self.norm = RaggedLinear(inputs, 8 * outputs, bias=False), nn.BatchNorm1d(outputs)
-        self.block = Residual(outputs, squeeze)
+        self.block = Residual(outputs, squeeze) if convolves else None
 
     def forward(self, coarse: Tensor, skipped: Tensor, places: Tensor, neighbours: Tensor) -> Tensor:
         spread = self.split(coarse).reshape(-1, self.norm.num_features).index_select(0, places)
-        features: Tensor = self.block(torch.relu(skipped + self.norm(spread)), neighbours)
-        return features
+        features = torch.relu(skipped + self.norm(spread))
+        return self.block(features, neighbours) if self.block else features
 
 
 class SparseUNet(nn.Module):
@@ -120,7 +115,10 @@ class SparseUNet(nn.Module):
         self.output_level = output_level
         entries = [inputs, *(8 * width for width in widths[:-1])]
         self.levels = nn.ModuleList(Level(*shape, squeeze) for shape in zip(entries, widths, depths, strict=True))
-        self.ups = nn.ModuleList(Up(coarse, fine, squeeze) for fine, coarse in pairwise(widths[output_level:]))
+        self.ups = nn.ModuleList(
+            Up(widths[level + 1], widths[level], squeeze, convolves=depths[level] > 0)
+            for level in range(output_level, len(widths) - 1)
+        )
 
     def forward(
         self, features: Tensor, neighbours: Sequence[Tensor], children: Sequence[Tensor], places: Sequence[Tensor]

@@ -5,22 +5,25 @@ from itertools import pairwise
 import numpy as np
 from numpy.random import Generator
 
-from subt_detection.training.simulation.chance import either_side
+from subt_detection.training.simulation.chance import either_side, spread
 from subt_detection.training.simulation.mesh import Mesh, cuboid, cylinder, joined, lathe, pillow, rod
 
 
 def backpack(rng: Generator) -> Mesh:
-    """From a school bag to a trekking pack, stuffed or slack."""
+    """From a school bag to a trekking pack: round or boxy, stuffed or slack."""
     height = rng.triangular(0.3, 0.46, 0.68)
-    width = float(np.clip(height * rng.uniform(0.58, 0.92), 0.24, 0.44))
-    depth = rng.triangular(0.1, 0.17, 0.31)
-    sack = pillow(depth, width, height, rng.uniform(2.5, 5.5))
+    width = float(np.clip(height * rng.uniform(0.55, 0.95), 0.23, 0.45))
+    depth = rng.triangular(0.1, 0.18, 0.33)
+    sack = pillow(depth, width, height, spread(rng, 2.4, 8))
     x, y, z = sack.vertices.T
     up = z / height
-    x = (x + depth / 2) * (1 - rng.uniform(0, 0.55) * up**2) - depth / 2  # the back stays flat
-    parts = [Mesh(np.column_stack([x, y * (1 - rng.uniform(0, 0.35) * up**2), z]), sack.faces)]
+    taper = up ** rng.uniform(1.2, 4)
+    x = (x + depth / 2) * (1 - rng.uniform(0, 0.6) * taper) - depth / 2  # the back stays flat
+    slump = max(rng.normal(0, 0.04), 0) * up**2
+    parts = [Mesh(np.column_stack([x + slump, y * (1 - rng.uniform(0, 0.4) * taper), z]), sack.faces)]
     if rng.random() < 0.75:
-        pocket = pillow(rng.uniform(0.06, 0.15), width * rng.uniform(0.6, 0.9), height * rng.uniform(0.35, 0.7), 3.5)
+        thick, wide, tall = rng.uniform([0.06, 0.6, 0.3], [0.18, 0.92, 0.75]) * [1, width, height]
+        pocket = pillow(thick, wide, tall, spread(rng, 2.5, 7))
         parts.append(pocket.moved(x=depth * 0.42, z=height * rng.uniform(0.02, 0.12)))
     if rng.random() < 0.35:
         pocket = pillow(depth * 0.6, rng.uniform(0.06, 0.12), height * rng.uniform(0.3, 0.55), 3)
@@ -50,8 +53,8 @@ def fire_extinguisher(rng: Generator) -> Mesh:
         out, tip_z = -radius - rng.uniform(0.015, 0.06), height * rng.uniform(0.1, 0.5)
         route = [[0, 0, top - 0.04], [0, out * 0.7, top - 0.05], [0, out, height - dome], [0, -radius - 0.02, tip_z]]
         head += [rod(start, end, 0.011) for start, end in pairwise(route)]
-        if rng.random() < 0.3:
-            head.append(lathe([(rng.uniform(0.025, 0.05), 0), (0.014, height * 0.45)]).moved(0, out - 0.01, tip_z))
+        if rng.random() < 0.35:
+            head.append(lathe([(rng.uniform(0.025, 0.06), 0), (0.014, height * 0.45)]).moved(0, out - 0.01, tip_z))
     yaw = either_side(rng) * np.pi / 2 + np.pi / 2 + rng.normal(0, 0.4)
     return joined(
         [lathe([(radius * rng.uniform(0.9, 1.08), 0), (radius, 0.04), *shoulder]), joined(head).turned(yaw=yaw)]

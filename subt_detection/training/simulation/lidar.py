@@ -60,9 +60,11 @@ class Lidar:
     beam_biases_m: Array
     dropout: Array  # for each mesh of the scene, the chance that a return is lost
     grazing_dropout: float  # the same, for a beam that skims a surface
+    grazing_sine: float  # of the angle to a surface below which a beam skims it; wide for a wet or polished one
     mixing: float  # the chance of a mixed return at an edge
     bloom: Array  # for each mesh, the chance that its edge catches the beam that passes next to it
     dust: float  # the chance that a beam stops in mid-air
+    masts: Array  # (N, 2): where in a turn the rover's own parts block the view, and how far to each side
 
     @classmethod
     def random(cls, rng: Generator, beams: BeamTable, scene: Scene, height_m: float, tilt_rad: float = 0) -> "Lidar":
@@ -73,13 +75,15 @@ class Lidar:
         return cls(
             beams,
             mount,
-            noise_m=spread(rng, 0.004, 0.022),
+            noise_m=spread(rng, 0.004, 0.026),
             beam_biases_m=rng.normal(0, rng.uniform(0, 0.01), len(beams.elevations_deg)),
             dropout=spread(rng, 0.002, 0.08) + dark * rng.uniform(0, 0.5, len(scene.depths_m)),
             grazing_dropout=max(rng.uniform(-1, 1), 0),
+            grazing_sine=spread(rng, 0.15, 0.5),
             mixing=max(rng.uniform(-0.3, 0.9), 0),
             bloom=max(rng.uniform(-0.6, 1), 0) * rng.uniform(0, 1.5, len(scene.depths_m)),
             dust=spread(rng, 1e-4, 4e-3) if rng.random() < 0.2 else 0,
+            masts=rng.uniform([0, 0.002], [1, 0.015], (max(int(rng.integers(-8, 5)), 0), 2)),
         )
 
     def scan(self, rng: Generator, scene: Scene, rover: Rover, end_s: float) -> Scan:
@@ -94,8 +98,9 @@ class Lidar:
 
         sunk_m = scene.depths_m[hits.meshes] * rng.standard_exponential(hits.meshes.shape)
         ranges_m = self._blurred(rng, self._bloomed(rng, hits.ranges_m + sunk_m, hits.meshes))
-        skimming = np.clip(1 - abs(np.einsum("cbi,cbi->cb", hits.normals, directions)) / 0.25, 0, 1)
+        skimming = np.clip(1 - abs(np.einsum("cbi,cbi->cb", hits.normals, directions)) / self.grazing_sine, 0, 1)
         lost = rng.random(ranges_m.shape) < self.dropout[hits.meshes] + self.grazing_dropout * skimming
+        lost |= (abs(turn[:, None] - self.masts[:, 0]) < self.masts[:, 1]).any(axis=1, keepdims=True)
         ranges_m[lost | (ranges_m < _MIN_RANGE_M)] = np.nan
         return Scan(local * ranges_m[..., None], times_s, poses)
 

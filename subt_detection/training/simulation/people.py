@@ -38,11 +38,11 @@ def sitting(rng: Generator, most_recline_deg: float = 60, **traits: float) -> Me
     recline = rng.uniform(0, 30) if rng.random() < 0.75 else rng.uniform(30, most_recline_deg)
 
     def leg() -> Angles:
-        lift = rng.uniform(-3, 10) if rng.random() < 0.65 else rng.uniform(10, 58)
-        return 88 - recline + lift, rng.triangular(-7, 0, 24), max(2 * lift, 0)
+        lift = rng.uniform(-3, 10) if rng.random() < 0.6 else rng.uniform(10, 65)
+        return 88 - recline + lift, rng.triangular(-7, 0, 30), max(2 * lift, 0)
 
     def arm() -> Angles:
-        return rng.uniform(-25, 35), rng.uniform(0, 26), rng.uniform(5, 85)
+        return rng.triangular(-35, 5, 60), rng.triangular(0, 8, 40), rng.uniform(5, 100)
 
     hunch = rng.uniform(-5, 20) if rng.random() < 0.7 else rng.uniform(20, 60)
     return clothed(rng, Posture(pair(rng, leg), pair(rng, arm), recline, 0, hunch, rng.normal(0, 9)), **traits)

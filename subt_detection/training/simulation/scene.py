@@ -13,6 +13,7 @@ from subt_detection.training.simulation.casualties import UPRIGHT_ENOUGH_DEG, ca
 from subt_detection.training.simulation.chance import either_side, pick, spread
 from subt_detection.training.simulation.clutter import FAMILIES
 from subt_detection.training.simulation.clutter.furniture import person_on_chair
+from subt_detection.training.simulation.mesh import cuboid
 from subt_detection.training.simulation.own_meshes import read_site
 from subt_detection.training.simulation.rays import Surfaces
 from subt_detection.training.simulation.site import Prop, Site
@@ -76,7 +77,11 @@ def _artifact(rng: Generator, label: str, *, among_casualties: bool) -> Prop:
         return Prop(body.turned(yaw=by_wall * either_side(rng) * np.pi / 2), label, by_wall)
     backpack = label == "backpack"
     mesh = artifacts.backpack(rng) if backpack else artifacts.fire_extinguisher(rng)
-    stance = pick(rng, {"stand": 6, "lie": 2.5 if backpack else 1.2, "lean": 1.5, "hang": 0.4 if backpack else 1.3})
+    lies, hangs = (2.5, 0.4) if backpack else (1.2, 1.3)
+    stance = pick(rng, {"stand": 6, "lie": lies, "lean": 1.5, "hang": hangs, "perch": 0.4})
+    if stance == "perch":
+        base = cuboid(*rng.uniform([0.4, 0.4, 0.15], [0.9, 1.2, 0.7]))
+        return Prop(mesh.grounded(), label, lift_m=base.size[2], company=(base.moved(z=-base.size[2]),))
     if stance == "lie":
         side = rng.normal(np.pi / 2 * pick(rng, {0: 3, 1: 1, 2: 2}), 0.1)
         mesh = mesh.turned(yaw=side).turned(pitch=-np.pi / 2)

@@ -12,6 +12,7 @@ from subt_detection.training.simulation.chance import either_side, spread
 from subt_detection.training.simulation.mesh import Mesh, cuboid, cylinder, joined, rod, sheet
 
 _HALF_WIDTH_M = 11.0
+_INDOORS = {"furniture": 7, "equipment": 5, "litter": 1.5, "fixtures": 1.5, "plants": 1.2, "street": 1, "stones": 0.4}
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def tunnel(rng: Generator, reach_m: float) -> World:
     floor = _terrain(rng, reach_m, spread(rng, 0.003, 0.05))
     return World(
         joined([floor, joined(fittings).moved(y=centre)]),
-        {"stones": 4, "equipment": 5, "fixtures": 1, "street": 0.6, "furniture": 0.6},
+        {"stones": 4, "equipment": 5, "litter": 2, "fixtures": 1.3, "street": 0.6, "furniture": 0.6},
     )
 
 
@@ -51,17 +52,17 @@ def cave(rng: Generator, reach_m: float) -> World:
         rng, reach_m, (rng.uniform(2.2, 7), rng.uniform(2.5, 6)), rng.uniform(1.4, 3), rng.uniform(0.15, 0.5)
     )
     floor = _terrain(rng, reach_m, spread(rng, 0.03, 0.2))
-    return World(joined([floor, vault]), {"stones": 8, "equipment": 2})
+    return World(joined([floor, vault]), {"stones": 8, "equipment": 2, "litter": 1.5})
 
 
 def corridor(rng: Generator, reach_m: float) -> World:
     shell = _building(rng, reach_m, rng.uniform(1.1, 2.4, 2), rng.uniform(2.3, 3.5))
-    return World(shell, {"furniture": 3, "equipment": 4, "fixtures": 3, "plants": 1, "street": 0.7, "stones": 0.5})
+    return World(shell, _INDOORS | {"furniture": 3, "fixtures": 3})
 
 
 def room(rng: Generator, reach_m: float) -> World:
     shell = _building(rng, reach_m - rng.uniform(0, 6), rng.uniform(1.6, 8, 2), rng.uniform(2.4, 5))
-    return World(shell, {"furniture": 7, "equipment": 5, "fixtures": 1.5, "plants": 1.2, "street": 1, "stones": 0.3})
+    return World(shell, _INDOORS)
 
 
 def car_park(rng: Generator, reach_m: float) -> World:
@@ -70,9 +71,7 @@ def car_park(rng: Generator, reach_m: float) -> World:
     rows = rng.uniform(1.5, bay - 1.5) + bay * np.arange(-2, 2)
     pillars = [pillar.moved(x, y) for x in np.arange(-reach_m, reach_m, bay) for y in rows]
     shell = _building(rng, reach_m, rng.uniform(3, _HALF_WIDTH_M, 2), height)
-    return World(
-        joined([shell, *pillars]), {"street": 5, "equipment": 4, "fixtures": 1, "furniture": 1.5, "plants": 0.5}
-    )
+    return World(joined([shell, *pillars]), _INDOORS | {"street": 5, "furniture": 1.5})
 
 
 def open_ground(rng: Generator, reach_m: float) -> World:
@@ -83,7 +82,7 @@ def open_ground(rng: Generator, reach_m: float) -> World:
             parts.append(cuboid(2 * reach_m, 8, 1).moved(y=side * rng.uniform(5.5, 10), z=rng.uniform(-0.92, -0.75)))
         if rng.random() < 0.4:
             parts.append(_wall(rng, reach_m, 5).turned(yaw=(1 - side) * np.pi / 2).moved(y=side * rng.uniform(3, 9)))
-    return World(joined(parts), {"plants": 6, "street": 5, "stones": 2, "equipment": 2.5, "furniture": 1})
+    return World(joined(parts), {"plants": 6, "street": 5, "stones": 2, "equipment": 2.5, "furniture": 1, "litter": 1})
 
 
 WORLDS: dict[str, Callable[[Generator, float], World]] = {

@@ -20,13 +20,13 @@ from subt_detection.pipeline.settings import Settings
 from subt_detection.training.checkpoint import BEST_FILE, LATEST_FILE, Checkpoint
 from subt_detection.training.dataset import DataSet
 from subt_detection.training.evaluation import Curve, evaluate_with, mean_ap, with_artifacts
-from subt_detection.training.export import curves_of
 from subt_detection.training.fit import fit
 from subt_detection.training.material import held_out
 from subt_detection.training.recipe import METHODS
 from subt_detection.training.sim_to_real.study.shape_factors import SlidingWindow
 from subt_detection.training.sources import Sources
 from subt_detection.training.starting_point import planned, read_weights, starting_point
+from subt_detection.training.validation import curves_of
 from subt_detection.training.workers import worker_pool
 
 UNTRAINED, SVM = "start", "svm"

@@ -2,6 +2,7 @@
 
 from subt_detection.training.simulation.clutter.equipment import EQUIPMENT, FIXTURES
 from subt_detection.training.simulation.clutter.furniture import FURNITURE
+from subt_detection.training.simulation.clutter.litter import LITTER
 from subt_detection.training.simulation.clutter.nature import PLANTS, STONES
 from subt_detection.training.simulation.clutter.street import STREET
 
@@ -9,6 +10,7 @@ FAMILIES = {
     "equipment": EQUIPMENT,
     "fixtures": FIXTURES,
     "furniture": FURNITURE,
+    "litter": LITTER,
     "plants": PLANTS,
     "stones": STONES,
     "street": STREET,

@@ -1,0 +1,22 @@
+"""The simulated drives that the benchmarks share: a VLP-16 at 10 Hz and a 640 x 480 camera, at 1 m/s."""
+
+import numpy as np
+
+from subt_detection.detectors.detection import LABELS
+from subt_detection.formats.bag_writer import Entry
+from subt_detection.training.simulation.camera import DepthCamera
+from subt_detection.training.simulation.drive import recorded
+from subt_detection.training.simulation.lidar import SENSORS, Lidar
+from subt_detection.training.simulation.rover import Rover
+from subt_detection.training.simulation.scene import build_scene
+
+# As wide as a RealSense D435's view: the heightmap, and so the network's time, grows with it.
+_CAMERA = DepthCamera(640, 480, field_of_view_rad=np.radians(87), smoothing_px=1, flying=1, noise_at_1m=0.002)
+
+
+def drive(world: str, seed: int, seconds: float, camera_hz: float) -> list[Entry]:
+    """Past one thing of each label, and twenty others."""
+    rng = np.random.default_rng(seed)
+    scene = build_scene(rng, world, track_m=seconds, labels=list(LABELS), clutter_count=20, span_m=4)
+    rover, lidar = Rover.random(rng, scene.ground, -seconds / 2, 1), Lidar.random(rng, SENSORS["vlp16"], scene, 0.6)
+    return list(recorded(rng, scene, rover, seconds, lidar, _CAMERA, 1 / camera_hz))

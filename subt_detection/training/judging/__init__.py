@@ -1,0 +1,1 @@
+"""Training the judge, after the network that proposes: gathering its examples, its lesson, and calibration."""
