@@ -5,8 +5,18 @@ import time
 from importlib.resources import files
 from pathlib import Path
 
+from subt_detection.errors import InputError
+
 MODELS = Path(str(files("subt_detection") / "models"))
 DEMO_BAG = Path(str(files("subt_detection") / "demo"))
+
+
+def model_file(name: str, suffix: str) -> Path:
+    """A shipped model's file of that kind by its name, or any by its path."""
+    shipped = {path.stem: path for path in sorted(MODELS.glob(f"*{suffix}"))}
+    if not (path := shipped.get(name, Path(name).expanduser())).is_file():
+        raise InputError(f"the model '{name}' is neither a file nor a shipped one ({', '.join(shipped)})")
+    return path
 
 
 def new_run_name() -> str:

@@ -12,7 +12,7 @@ import onnxruntime
 from subt_detection.errors import InputError, blaming
 from subt_detection.geometry.arrays import Array
 from subt_detection.limits import MODEL_BYTES, check_limit
-from subt_detection.paths import MODELS
+from subt_detection.paths import model_file
 
 METADATA_KEY = "subt_detection"
 _FORMAT = 1
@@ -61,10 +61,7 @@ class Model:
 
 def load_model(name: str, device: str, threads: int) -> Model:
     """A shipped model by its name, or any by its path. `device` is auto, cpu or cuda."""
-    shipped = {path.stem: path for path in sorted(MODELS.glob("*.onnx"))}
-    path = shipped.get(name, Path(name).expanduser())
-    if not path.is_file():
-        raise InputError(f"the model '{name}' is neither a file nor a shipped one ({', '.join(shipped)})")
+    path = model_file(name, ".onnx")
     check_limit(path.stat().st_size, MODEL_BYTES, str(path), "bytes")
     session = _session(path, device, threads)
     fields = json.loads(session.get_modelmeta().custom_metadata_map.get(METADATA_KEY, "{}"))

@@ -7,16 +7,16 @@ import numpy as np
 
 from subt_detection.detectors.sightlines import sightlines
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.voxels import Pyramid, pyramid, voxelise
+from subt_detection.geometry.voxels import Pyramid, pyramid, voxelise, voxelise_with_spreads
 from subt_detection.limits import WINDOW_VOXELS, check_limit
 
-FEATURE_COUNT = 8
+PLAIN_FEATURES, SPREAD_FEATURES = 8, 6
 
 
 @dataclass(frozen=True)
 class VoxelInput:
     positions: Array  # (V, 3): each voxel's mean point
-    features: Array  # (V, FEATURE_COUNT)
+    features: Array  # (V, PLAIN_FEATURES), and then perhaps the SPREAD_FEATURES
     tables: Pyramid
 
     def named(self) -> dict[str, Array]:
@@ -26,23 +26,35 @@ class VoxelInput:
 
 
 def voxel_input(
-    clouds: Sequence[Array], sensors: Array, voxel_m: float, levels: int, *, finest_neighbours: bool = True
+    clouds: Sequence[Array],
+    sensors: Array,
+    voxel_m: float,
+    levels: int,
+    *,
+    spreads: bool = False,
+    finest_neighbours: bool = True,
 ) -> VoxelInput:
     """Level clouds (N, 3), each seen from its own sensor position (3,).
 
     A window is one cloud. A training batch is many, laid out apart in order of x, which keeps the keys sorted.
     """
-    keys, positions = zip(*(voxelise(cloud, voxel_m) for cloud in clouds), strict=True)
+    grids = [(voxelise_with_spreads if spreads else voxelise)(cloud, voxel_m) for cloud in clouds]
+    keys, positions, *_ = zip(*grids, strict=True)
     check_limit(max(map(len, keys)), WINDOW_VOXELS, "the window", "voxels")
-    features = [_features(means, sensor, voxel_m) for means, sensor in zip(positions, sensors, strict=True)]
+    features = [_features(sensor, voxel_m, *grid[1:]) for grid, sensor in zip(grids, sensors, strict=True)]
     tables = pyramid(np.concatenate(keys), levels, finest_neighbours=finest_neighbours)
     return VoxelInput(np.concatenate(positions), np.concatenate(features), tables)
 
 
-def _features(positions: Array, sensor: Array, voxel_m: float) -> Array:
-    """The sightline (4), the place within the voxel (3), and a one that marks it as filled."""
+def _features(sensor: Array, voxel_m: float, positions: Array, covariances: Array | None = None) -> Array:
+    """The sightline (4), the place within the voxel (3), a one that marks it as filled, and how its points spread."""
     in_voxels = positions / np.float32(voxel_m)
-    features = np.ones((len(positions), FEATURE_COUNT), np.float32)
+    features = np.ones((len(positions), PLAIN_FEATURES), np.float32)
     features[:, :4] = sightlines(positions, sensor)
     features[:, 4:7] = 3 * (in_voxels - np.floor(in_voxels) - 0.5)
-    return features
+    if covariances is None:
+        return features
+    # Along the line of sight, across it and up. Points that fill a voxel have a variance of a twelfth of its square.
+    (cos, sin), (xx, yy, zz, xy, xz, yz) = features[:, :2].T, covariances.T * np.float32(16 / voxel_m**2)
+    along, skew = cos * cos * xx + 2 * cos * sin * xy + sin * sin * yy, cos * sin * (yy - xx) + (2 * cos * cos - 1) * xy
+    return np.column_stack([features, along, xx + yy - along, zz, skew, cos * xz + sin * yz, cos * yz - sin * xz])

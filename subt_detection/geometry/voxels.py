@@ -26,9 +26,17 @@ class Pyramid:
 
 def voxelise(points: Array, voxel_m: float) -> tuple[Array, Array]:
     """The sorted keys (V,) of the voxels that hold points (N, 3), and the mean point (V, 3) of each."""
-    keys, means = _accumulate(np.ascontiguousarray(points, np.float32), voxel_m)
+    keys, means, _ = _accumulate(np.ascontiguousarray(points, np.float32), voxel_m)
     order = np.argsort(keys)
     return keys[order], means.take(order, axis=0)
+
+
+def voxelise_with_spreads(points: Array, voxel_m: float) -> tuple[Array, Array, Array]:
+    """The same, and the covariance (V, 6) of each voxel's points: xx, yy, zz, xy, xz and yz."""
+    points = np.ascontiguousarray(points, np.float32)
+    keys, means, owners = _accumulate(points, voxel_m)
+    order = np.argsort(keys)
+    return keys[order], means.take(order, axis=0), _covariances(points, means, owners).take(order, axis=0)
 
 
 def voxel_keys(points: Array, voxel_m: float) -> Array:
@@ -54,12 +62,12 @@ def pyramid(keys: Array, levels: int, *, finest_neighbours: bool = True) -> Pyra
 
 
 @kernel
-def _accumulate(points: Array, voxel_m: float) -> tuple[Array, Array]:
-    """Group points through an open-addressed hash table, which spares sorting them all."""
+def _accumulate(points: Array, voxel_m: float) -> tuple[Array, Array, Array]:
+    """Keys, means and each point's voxel, through an open-addressed hash table, which spares sorting the points."""
     size = 2
     while size < 2 * len(points):
         size *= 2
-    table = np.full(size, -1, np.int32)
+    table, owners = np.full(size, -1, np.int32), np.empty(len(points), np.int32)
     keys, sums, count = np.empty(len(points), np.int64), np.empty((len(points), 4)), 0
     for i in range(len(points)):
         key = 0
@@ -72,14 +80,25 @@ def _accumulate(points: Array, voxel_m: float) -> tuple[Array, Array]:
             table[slot], keys[count] = count, key
             sums[count, 0] = sums[count, 1] = sums[count, 2] = sums[count, 3] = 0
             count += 1
+        owners[i] = owner = table[slot]
         for axis in range(3):
-            sums[table[slot], axis] += points[i, axis]
-        sums[table[slot], 3] += 1
+            sums[owner, axis] += points[i, axis]
+        sums[owner, 3] += 1
     means = np.empty((count, 3), np.float32)
     for i in range(count):
         for axis in range(3):
             means[i, axis] = sums[i, axis] / sums[i, 3]
-    return keys[:count], means
+    return keys[:count], means, owners
+
+
+@kernel
+def _covariances(points: Array, means: Array, owners: Array) -> Array:
+    sums = np.zeros((len(means), 7), np.float32)
+    for i, owner in enumerate(owners):
+        x, y, z = points[i, 0] - means[owner, 0], points[i, 1] - means[owner, 1], points[i, 2] - means[owner, 2]
+        for column, product in enumerate((x * x, y * y, z * z, x * y, x * z, y * z, np.float32(1))):
+            sums[owner, column] += product
+    return sums[:, :6] / sums[:, 6:]
 
 
 @kernel

@@ -1,4 +1,4 @@
-# Rebuilds votenet.onnx; votenet.md has the commands. The simulation is parta2.yaml's.
+# Rebuilds votenet.onnx; votenet.md has the commands. The simulation is parta2_compact.yaml's.
 simulation:
   seed: 1
   scenes: 3600

@@ -61,6 +61,9 @@ def _crops(rng: Generator, data: DataSet, plan: Training) -> Iterator[Crop]:
             cloud = _any_cloud(rng, data)
         if rng.random() < _TRANSPLANT_SHARE:
             cloud = transplanted(rng, _any_cloud(rng, data), cloud)
+        if plan.crop_m >= 2 * WINDOW_RANGE_M:
+            yield augmented(rng, whole_window(cloud))
+            continue
         targets = cloud.truth[cloud.truth.counted]
         order = np.argsort([rng.exponential() / plan.class_weight(name) for name in targets.labels])
         centres = [targets.boxes[i] for i in order[:_CROPS_A_CLOUD] if rng.random() < _ARTIFACT_SHARE]

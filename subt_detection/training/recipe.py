@@ -92,7 +92,7 @@ class Training:
     steps: int = option(10_000, "Optimiser steps.", low=1)
     crops: int = option(12, "Crops a step, round artifacts and at random.", low=1, high=256)
     mined_crops: int = option(4, "Further crops a step, round the network's own false alarms.", low=0, high=32)
-    crop_m: float = option(3.0, "A crop's mean diameter.", low=2, high=6)
+    crop_m: float = option(3.0, "A crop's mean diameter; 16 takes whole windows, for a GPU.", low=2, high=16)
     learning_rate: float = option(0.004, "The peak, after the warm-up.", low=1e-6, high=1)
     weight_decay: float = option(0.05, "Of the weight matrices.", low=0, high=1)
     mixed_precision: bool = option(True, "Use bfloat16 products where the processor has them.")

@@ -1,5 +1,6 @@
 """Where a run starts: at its own last checkpoint, at another model's weights, or at random ones."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -9,7 +10,8 @@ import torch
 
 from subt_detection.errors import InputError
 from subt_detection.formats.schema import updated
-from subt_detection.paths import MODELS
+from subt_detection.paths import model_file
+from subt_detection.training.augmentation import WINDOW_RANGE_M
 from subt_detection.training.checkpoint import BEST_FILE, LATEST_FILE, Checkpoint
 from subt_detection.training.recipe import Recipe, Training
 
@@ -22,18 +24,15 @@ _CLASSES_FIRST = ("parta2",)  # in their output layers; else a tensor's classes 
 
 def read_weights(name: str) -> Checkpoint:
     """A shipped model's by its name, or any checkpoint by its path; for an .onnx file, the one beside it."""
-    shipped = {path.stem: path for path in sorted(MODELS.glob("*.safetensors"))}
-    path = shipped.get(name, Path(name).expanduser())
-    path = path.with_suffix(".safetensors") if path.suffix == ".onnx" else path
-    if not path.is_file():
-        raise InputError(f"{path} is neither a file nor a shipped model ({', '.join(shipped)})")
-    return Checkpoint.load(path)
+    return Checkpoint.load(model_file(re.sub(r"\.onnx$", ".safetensors", name), ".safetensors"))
 
 
 def planned(asked: Mapping[str, Any], weights: Checkpoint | None) -> Training:
     """What was asked for, over the defaults that suit the network and its start."""
     if weights:
         kept = {name: asdict(weights.recipe.training)[name] for name in _KEPT_IN_FINE_TUNING}
+        if kept["crop_m"] >= 2 * WINDOW_RANGE_M:  # Whole windows are too much for a CPU.
+            kept |= {name: getattr(Training, name) for name in ("crops", "mined_crops", "crop_m")}
         return updated(updated(Training(), kept | _FINE_TUNING), asked)
     plan = updated(Training(), asked)
     return updated(plan, {**_PAPER_VOTENET, **asked}) if (plan.network, plan.preset) == ("votenet", "paper") else plan

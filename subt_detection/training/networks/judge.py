@@ -6,7 +6,6 @@ large batches, on proposals that were gathered once.
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from subt_detection.detectors.close_ups import CLUMPS, FOCUS_SPAN_M
 from subt_detection.training.networks import box_code
@@ -46,9 +45,10 @@ class Judge(nn.Module):
         lensed = centres / (centres.square().sum(2, keepdim=True).sqrt() + focus_m[:, None])
         features = self.of_shapes(self.of_points(points).amax(2)) + self.of_places(_places(centres, lensed, proposed))
 
-        # Less each query's own square, which the softmax cancels, this is minus the squared distance.
-        closeness = 2 * lensed @ lensed.transpose(1, 2) - lensed.square().sum(2)[:, None]
-        preference = closeness[:, None] * closeness.new_tensor(_NEARNESS)[:, None, None]
+        with torch.autocast(clumps.device.type, enabled=False):  # It is a difference of near equals.
+            squares = lensed.square().sum(2)
+            closeness = 2 * lensed @ lensed.transpose(1, 2) - squares[:, None] - squares[:, :, None]
+        preference = (closeness[:, None] * closeness.new_tensor(_NEARNESS)[:, None, None]).to(features.dtype)
         for block in self.blocks:
             features = block(features, preference)
 
@@ -96,7 +96,7 @@ class _Block(nn.Module):
     def forward(self, features: Tensor, preference: Tensor) -> Tensor:
         heads, head_width = len(_NEARNESS), self.width // len(_NEARNESS)
         queries, keys, values = self.ask(features).reshape(-1, CLUMPS, 3, heads, head_width).permute(2, 0, 3, 1, 4)
-        answers = functional.scaled_dot_product_attention(queries, keys, values, preference, scale=head_width**-0.5)
+        answers = (queries @ keys.transpose(2, 3) * head_width**-0.5 + preference).softmax(3) @ values
         features = features + self.merge(answers.transpose(1, 2).reshape(-1, CLUMPS, self.width))
         result: Tensor = features + self.think(features)
         return result

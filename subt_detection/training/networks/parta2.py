@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from subt_detection.detectors.voxel_input import FEATURE_COUNT, voxel_input
+from subt_detection.detectors.voxel_input import PLAIN_FEATURES, SPREAD_FEATURES, voxel_input
 from subt_detection.geometry.arrays import Array
 from subt_detection.training.networks import box_code
 from subt_detection.training.networks.backbone import Backbone, Encoding
@@ -15,8 +15,8 @@ from subt_detection.training.networks.layers import RaggedLinear, dense, pooled_
 from subt_detection.training.networks.part_aggregation import PartAggregation, roi_members
 from subt_detection.training.networks.sparse import SparseUNet
 
-_MAX_VOTES = 1536
-_MAX_PROPOSALS = 24  # of a window; a training batch holds more objects, and gets twice as many
+_MAX_VOTES, _MAX_PROPOSALS = 1536, 24  # of a window
+_BATCH_AREA_M2 = 180  # A training batch gets as many votes, and twice the proposals, for each such area of surfaces.
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Preset:
     head_width: int
     pool_size: int
     foreground_threshold: float
+    spreads: bool = False  # whether a voxel also tells how its points spread, which makes up for its size
     judge: tuple[int, int] | None = None  # the width and depth of the one that has the last word on each proposal
 
     @property
@@ -46,6 +47,7 @@ PRESETS = {
         head_width=24,
         pool_size=4,
         foreground_threshold=0.25,
+        spreads=True,
         judge=(96, 4),
     ),
     "compact": Preset(
@@ -89,9 +91,10 @@ class PartA2(Backbone):
     def __init__(self, preset: Preset, classes: int) -> None:
         super().__init__()
         self.preset, self.classes, self.widths = preset, classes, preset.widths
-        self.preprocessing = {"voxel_m": preset.voxel_m, "levels": preset.levels}
+        self.preprocessing = {"voxel_m": preset.voxel_m, "levels": preset.levels, "spreads": preset.spreads}
         width = preset.widths[preset.seed_level]
-        self.unet = SparseUNet(FEATURE_COUNT, preset.widths, preset.depths, preset.squeeze, preset.seed_level)
+        inputs = PLAIN_FEATURES + preset.spreads * SPREAD_FEATURES
+        self.unet = SparseUNet(inputs, preset.widths, preset.depths, preset.squeeze, preset.seed_level)
         self.head = dense(width, 2 * preset.head_width)
         self.output = RaggedLinear(2 * preset.head_width, classes + 3 + box_code.CODE_SIZE)
         self.aggregation = PartAggregation(preset.widths[0] + width, preset.head_width, preset.pool_size, classes)
@@ -103,7 +106,8 @@ class PartA2(Backbone):
             self.output.bias[-4:-2] = -0.8  # The logs of a middling box's size.
 
     def inputs(self, clouds: Sequence[Array], sensors: Array) -> dict[str, Array]:
-        return voxel_input(clouds, sensors, **self.preprocessing).named()
+        finest = self.preset.depths[0] > 0
+        return voxel_input(clouds, sensors, **self.preprocessing, finest_neighbours=finest).named()
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Boxes (P, 7) and their scores (P, classes), before any judge."""
@@ -138,8 +142,12 @@ class PartA2(Backbone):
     @torch.no_grad()
     def propose(self, seeds: Seeds) -> tuple[Tensor, Tensor]:
         """Boxes and class scores: one for each cluster of foreground votes, averaged by score. Never none."""
-        scores = seeds.logits.sigmoid()
-        voters = _best(scores.amax(1), self.preset.foreground_threshold, _MAX_VOTES)
+        scores, most_votes, most_proposals = seeds.logits.sigmoid(), _MAX_VOTES, _MAX_PROPOSALS
+        if self.training:
+            area_m2 = len(scores) * (self.preset.voxel_m * 2**self.preset.seed_level) ** 2
+            multiple = max(int(area_m2 / _BATCH_AREA_M2), 1)
+            most_votes, most_proposals = most_votes * multiple, 2 * most_proposals * multiple
+        voters = _best(scores.amax(1), self.preset.foreground_threshold, most_votes)
         scores, codes, bearings = scores[voters], seeds.codes[voters], seeds.bearings[voters]
         strengths = scores.amax(1)
         # Votes agree within a share of the smaller box, so a backpack beside a survivor keeps its own.
@@ -148,7 +156,7 @@ class PartA2(Backbone):
         agree = (gaps < torch.minimum(reaches[:, None], reaches)).float()
         # Voters are in order of strength: one leads if it is the first that agrees with it.
         leads = agree.argmax(1) == torch.arange(voters.shape[0], device=voters.device)
-        leaders = leads.nonzero()[: _MAX_PROPOSALS * (2 if self.training else 1), 0]
+        leaders = leads.nonzero()[:most_proposals, 0]
         weights = agree[leaders] * strengths**2 + 1e-20
         means = (weights[:, :, None] * torch.cat([codes, bearings], 1)).sum(1) / weights.sum(1, keepdim=True)
         return box_code.facing_away(box_code.decode(means[:, :-2]), means[:, -2:]), scores[leaders]

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-import torch
 from numpy.random import Generator
 from tqdm import tqdm
 
@@ -26,6 +24,7 @@ from subt_detection.training.simulation.people import body_model
 from subt_detection.training.simulation.scene import Scene, build_scene
 from subt_detection.training.simulation.site import Prop
 from subt_detection.training.simulation.windows import TRACK_M, lidar_window
+from subt_detection.training.workers import worker_pool
 
 _PAPER_ORIENTATIONS = 8
 
@@ -42,8 +41,8 @@ def write_data_set(folder: Path, plan: Simulation, numbers: range, jobs: int) ->
     if own := sorted({label for label, _ in plan.own_objects} - set(LABELS)):
         (folder / CLASS_LIST).write_text("\n".join([*own, ""]), encoding="utf-8")
     body_model()  # Fills anny's cache once, before the workers would race to.
-    with get_context("spawn").Pool(jobs, torch.set_num_threads, (1,)) as pool:
-        written = pool.imap_unordered(partial(_write_scene, folder, plan), numbers)
+    with worker_pool(jobs, 1) as pool:
+        written = pool.map(partial(_write_scene, folder, plan), numbers)
         for _ in tqdm(written, "simulating", len(numbers), unit="scene"):
             pass
 

@@ -82,7 +82,7 @@ class Lidar:
             grazing_sine=spread(rng, 0.15, 0.5),
             mixing=max(rng.uniform(-0.3, 0.9), 0),
             bloom=max(rng.uniform(-0.6, 1), 0) * rng.uniform(0, 1.5, len(scene.depths_m)),
-            dust=spread(rng, 1e-4, 4e-3) if rng.random() < 0.2 else 0,
+            dust=spread(rng, 3e-4, 0.1) if rng.random() < 0.2 else 0,
             masts=rng.uniform([0, 0.002], [1, 0.015], (max(int(rng.integers(-8, 5)), 0), 2)),
         )
 
