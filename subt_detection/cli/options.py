@@ -40,7 +40,7 @@ def add_settings(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--model",
         metavar="NAME|FILE",
-        help="for that sensor: parta2, votenet, resqnet, resqnet_paper, or an exported model",
+        help="for that sensor: parta2, parta2_compact, votenet, resqnet, resqnet_paper, or an exported model",
     )
     parser.add_argument("--config", type=Path, metavar="YAML", help="settings, as in the node's parameter file")
 

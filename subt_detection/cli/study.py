@@ -20,7 +20,7 @@ def configure(parser: ArgumentParser) -> None:
     add_folders(methods, "--real", "labelled data sets of the target domain")
     add_folders(methods, "--test", "data sets to measure on")
     methods.add_argument(
-        "--from", dest="weights", nargs="+", metavar="NAME|FILE", help="to start from (default: votenet parta2)"
+        "--from", dest="weights", nargs="+", metavar="NAME|FILE", help="to start from (default: votenet parta2_compact)"
     )
     methods.add_argument("--seeds", type=int, help="runs of each method (default: 3)")
     add_jobs(methods, 1, "runs at a time (default: 1)")

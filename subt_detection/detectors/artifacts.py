@@ -21,7 +21,7 @@ _MAX_CONTAINMENT = 0.5
 _SEAM_SLACK_M = 0.25  # Two cubes may each put an object's centre on the other's side.
 _AGREEING_IOU = 0.25
 _MOST_BOXES = 1000  # Suppression takes time by their square.
-_LEAST_PRIOR, _MOST_JUDGED = 0.1, 16
+_LEAST_PRIOR, _MOST_JUDGED = 0.125, 16  # At 0.1, the mAP in our simulator is 0.004 higher; at 0.15, 0.008 lower.
 
 
 class _ArtifactDetector(Detector):

@@ -14,29 +14,36 @@ def farthest_points(points: Array, most: int, least_gap_m: float) -> tuple[Array
     It ends early once that distance is below `least_gap_m`. Any first part of the result is such a sample too.
     It is fastest on points in order of x, as blocks of them that are too far from a new sample are skipped.
     """
-    blocks = (len(points) + _BLOCK - 1) // _BLOCK
-    x, y, z = points[:, 0].copy(), points[:, 1].copy(), points[:, 2].copy()
-    low, high = np.empty(blocks, points.dtype), np.empty(blocks, points.dtype)
+    blocks, count = (len(points) + _BLOCK - 1) // _BLOCK, min(most, len(points))
+    axes = np.empty((3, blocks * _BLOCK), np.float32)
+    axes[:, : len(points)], axes[:, len(points) :] = points.T, points[-1:].T
+    low, high = np.empty(blocks, np.float32), np.empty(blocks, np.float32)
+    x, y, z = axes[0].reshape(blocks, _BLOCK), axes[1].reshape(blocks, _BLOCK), axes[2].reshape(blocks, _BLOCK)
     for block in range(blocks):
-        own = x[block * _BLOCK : (block + 1) * _BLOCK]
-        low[block], high[block] = own.min(), own.max()
-    squares = np.full(len(points), np.inf, points.dtype)  # of the distance to the nearest sample
-    widest, farthest = np.full(blocks, np.inf, points.dtype), np.arange(blocks) * _BLOCK
-    chosen, gaps_m = np.empty(min(most, len(points)), np.int32), np.empty(min(most, len(points)), points.dtype)
-    for number in range(len(chosen)):
-        new = farthest[widest.argmax()]
-        chosen[number], gaps_m[number] = new, np.sqrt(squares[new])
+        low[block], high[block] = x[block].min(), x[block].max()
+    squares = np.full((blocks, _BLOCK), np.inf, np.float32)  # of the distance to the nearest sample
+    squares.reshape(-1)[len(points) :] = -1
+    widest = np.full(blocks, np.inf, np.float32)
+    # A float's bits are in its own order, and the maximum of integers is taken of many at once.
+    square_bits, widest_bits = squares.view(np.int32), widest.view(np.int32)
+    chosen, gaps_m = np.empty(count, np.int32), np.empty(count, np.float32)
+    for number in range(count):
+        home = widest_bits.argmax()
+        place = square_bits[home].argmax()
+        chosen[number], gaps_m[number] = home * _BLOCK + place, np.sqrt(widest[home])
         if gaps_m[number] < least_gap_m:
             return chosen[:number], gaps_m[:number]
-        squares[new] = -1
+        squares[home, place], at_x, at_y, at_z = -1, x[home, place], y[home, place], z[home, place]
         for block in range(blocks):
-            if max(low[block] - x[new], x[new] - high[block], 0) ** 2 > widest[block]:
+            if max(low[block] - at_x, at_x - high[block], 0) ** 2 > widest[block]:
                 continue
-            widest[block] = -1
-            for i in range(block * _BLOCK, min((block + 1) * _BLOCK, len(points))):
-                squares[i] = min(squares[i], (x[i] - x[new]) ** 2 + (y[i] - y[new]) ** 2 + (z[i] - z[new]) ** 2)
-                if squares[i] > widest[block]:
-                    widest[block], farthest[block] = squares[i], i
+            for i in range(squares.shape[1]):
+                dx, dy, dz = x[block, i] - at_x, y[block, i] - at_y, z[block, i] - at_z
+                squares[block, i] = min(squares[block, i], dx * dx + dy * dy + dz * dz)
+            bits = square_bits[block, 0]
+            for i in range(squares.shape[1]):
+                bits = max(bits, square_bits[block, i])
+            widest_bits[block] = bits
     return chosen, gaps_m
 
 
@@ -51,11 +58,16 @@ def ball_query(points: Array, centres: Array, radius_m: float, count: int) -> Ar
     firsts = np.searchsorted(x, points[centres, 0] - radius_m)
     lasts = np.searchsorted(x, points[centres, 0] + radius_m, side="right")
     groups, found = np.empty((len(centres), count), np.int32), np.empty(len(points) + 1, np.int32)
+    near, square = np.empty(len(points), np.uint32), np.float32(radius_m**2)
     for row, centre in enumerate(centres):
-        size, (at_x, at_y, at_z) = 0, points[centre]
-        for i in range(firsts[row], lasts[row]):
+        (at_x, at_y, at_z), first, last = points[centre], firsts[row], lasts[row]
+        xs, ys, zs, size = x[first:last], y[first:last], z[first:last], np.uint64(0)
+        for i in range(len(xs)):  # With no branch, this runs on many points at once.
+            dx, dy, dz = xs[i] - at_x, ys[i] - at_y, zs[i] - at_z
+            near[i] = dx * dx + dy * dy + dz * dz <= square
+        for i in range(len(xs)):
             found[size] = i
-            size += (x[i] - at_x) ** 2 + (y[i] - at_y) ** 2 + (z[i] - at_z) ** 2 <= radius_m**2
+            size += near[i]
         for column in range(count):
-            groups[row, column] = order[found[(2 * column + 1) * size // (2 * count)]]
+            groups[row, column] = order[first + found[int((column + 0.5) * size / count)]]
     return groups

@@ -105,7 +105,7 @@ def test_malformed_clouds_and_a_wrong_clock_are_named_and_survived(bench, status
 
 
 def test_a_model_that_fails_is_named_and_the_other_sensor_is_still_served(bench, statuses, tmp_path):
-    (tmp_path / "a.onnx").write_bytes((MODELS / "parta2.onnx").read_bytes().replace(b'"levels": 5', b'"levels": 2'))
+    (tmp_path / "a.onnx").write_bytes((MODELS / "parta2.onnx").read_bytes().replace(b'"levels": 4', b'"levels": 2'))
     node = bench.start_node(f"lidar_model:={tmp_path / 'a.onnx'}", "use_sim_time:=true")
     bench.play(DEMO_BAG, "--loop")
     assert int(statuses.wait(LIDAR_TOPIC, ERROR, "the model failed")["dropped: failed"])

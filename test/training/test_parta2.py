@@ -92,6 +92,8 @@ def test_the_graph_has_standard_operators_only(exported):
     assert [(one.domain, one.version) for one in graph.opset_import] == [("", 18)]
 
 
-def test_the_shipped_model_was_trained_to_the_end_of_the_shipped_recipe(shipped):
-    assert shipped.recipe == read_recipe(MODELS / "parta2.yaml")
-    assert shipped.step == shipped.recipe.training.steps
+@pytest.mark.parametrize("name", ["parta2", "parta2_compact"])
+def test_a_shipped_model_was_trained_to_the_end_of_its_recipe(name):
+    shipped = Checkpoint.load(MODELS / f"{name}.safetensors")
+    assert shipped.recipe == read_recipe(MODELS / f"{name}.yaml")
+    assert shipped.step == shipped.recipe.training.total_steps

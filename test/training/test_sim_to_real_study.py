@@ -29,7 +29,9 @@ def test_a_study_writes_its_tables_and_resumes(data_folder, tmp_path, capsys):
             shutil.copy(data_folder / kind / scene / file, tmp_path / name / kind)
     shutil.copytree(tmp_path / "target", tmp_path / "a|b")
     command = ["study", tmp_path / "source", "--real", tmp_path / "target", "--test", tmp_path / "a|b"]
-    command = list(map(str, [*command, "--from", "parta2", "--steps", 1, "--seeds", 1, "--out", tmp_path / "out"]))
+    command = list(
+        map(str, [*command, "--from", "parta2_compact", "--steps", 1, "--seeds", 1, "--out", tmp_path / "out"])
+    )
     assert main(command) == 0
     tables = (tmp_path / "out/tables.md").read_text(encoding="utf-8")
     assert all(f"\n| {name} | " in tables for name in ("OnlySyn", "PointDAN", "AT, plain WGAN", "AT-AS", "Part-A2"))

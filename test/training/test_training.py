@@ -32,6 +32,8 @@ from subt_detection.training.starting_point import read_weights, starting_point
 from subt_detection.training.validation import curves_of
 from test.samples import as_one_place
 
+KINDS = {"parta2": {"preset": "rover"}, "votenet": {"network": "votenet"}}
+
 
 def short(**changes):
     return Recipe(training=Training(**{"steps": 4, "crops": 2, "mined_crops": 1} | changes))
@@ -63,16 +65,19 @@ def test_a_short_run_learns_its_own_clouds(data_folder, recipe_file, tmp_path, n
     assert [point.step for point in curves.Scalars("votes")] == list(range(1, enough + 1))
 
 
-@pytest.mark.parametrize("changes", [{}, {"network": "votenet", "method": "at_as"}])
+@pytest.mark.parametrize(
+    "changes", [{}, {"network": "votenet", "method": "at_as"}, {"preset": "rover", "steps": 1, "judge_share": 3}]
+)
 def test_a_resumed_run_ends_as_an_unbroken_one(data, tmp_path, monkeypatch, changes):
     monkeypatch.setattr(fitting, "_CHECKPOINT_STEPS", 2)
     recipe, sources, unbroken, broken = short(**changes), Sources(data, data), tmp_path / "a", tmp_path / "b"
     list(fit(starting_point(unbroken, recipe), sources, unbroken))
     list(islice(fit(starting_point(broken, recipe), sources, broken), 3))
-    assert len(list(fit(starting_point(broken, recipe), sources, broken))) == 2
+    start = starting_point(broken, recipe)
+    assert len(list(fit(start, sources, broken))) == 4 - start.step < 3
     torch.testing.assert_close(*(weights_of(folder / LATEST_FILE) for folder in (unbroken, broken)))
-    with pytest.raises(InputError, match="another recipe, with steps 4;"):
-        starting_point(broken, short(**changes, steps=5))
+    with pytest.raises(InputError, match="another recipe, with crops 2;"):
+        starting_point(broken, short(**changes, crops=5))
 
 
 def test_a_finished_run_says_so_and_its_best_is_never_written_over(data_folder, tmp_path, capsys):
@@ -105,7 +110,7 @@ def test_the_best_checkpoint_is_that_of_the_highest_validation_map(data, tmp_pat
     entries = [replace(one, labels=Labels.of([(box, wrong[name]) for box, name in one.labels])) for one in data.entries]
     figures = list(
         fit(
-            starting_point(tmp_path, recipe, read_weights("parta2")),
+            starting_point(tmp_path, recipe, read_weights("parta2_compact")),
             Sources(DataSet(entries, ARTIFACTS)),
             tmp_path,
             data,
@@ -122,6 +127,7 @@ def test_the_best_checkpoint_is_that_of_the_highest_validation_map(data, tmp_pat
     "changes",
     [
         {"preset": "paper"},
+        {"preset": "rover", "crop_m": 16},
         {"mixed_precision": False},
         {"network": "votenet"},
         {"network": "votenet", "preset": "paper"},
@@ -131,7 +137,7 @@ def test_every_weight_trains(data, tmp_path, changes):
     start = starting_point(tmp_path, short(mined_crops=0, **changes))
     untouched = dict(start.network.named_parameters())
     for _ in fit(start, Sources(data), tmp_path):
-        untouched = {name: weight for name, weight in untouched.items() if not weight.grad.any()}
+        untouched = {name: weight for name, weight in untouched.items() if weight.grad is None or not weight.grad.any()}
     assert not list(untouched)
 
 
@@ -140,20 +146,21 @@ def test_fine_tuning_on_clouds_with_no_artifact(data_folder, tmp_path, network):
     shutil.copytree(data_folder, tmp_path / "set")
     for path in tmp_path.glob("set/labels/*/*.txt"):
         path.write_text("")
-    start = starting_point(tmp_path, short(network=network), read_weights(network))
-    sources = Sources(DataSet.read([tmp_path / "set"], ARTIFACTS))
-    assert all(losses["votes"] == 0 < losses["foreground"] for losses in fit(start, sources, tmp_path))
+    start = starting_point(tmp_path, short(**KINDS[network]), read_weights(network))
+    steps = list(fit(start, Sources(DataSet.read([tmp_path / "set"], ARTIFACTS)), tmp_path))
+    assert all(losses["votes"] == 0 < losses["foreground"] for losses in steps[:4])
+    assert all(losses["judged_boxes"] == 0 < losses["verdicts"] for losses in steps[4:])
 
 
 @pytest.mark.parametrize("network", ["parta2", "votenet"])
 def test_a_new_class_starts_from_all_that_the_weights_knew(data, tmp_path, network):
     shipped = read_weights(network)
-    wider = starting_point(tmp_path, short(network=network, classes=(*ARTIFACTS, "helmet", "drill")), shipped)
+    wider = starting_point(tmp_path, short(**KINDS[network], classes=(*ARTIFACTS, "helmet", "drill")), shipped)
     before, after = (curves_of(checkpoint, data) for checkpoint in (shipped, wider))
     assert list(wider.design.classes) == [*ARTIFACTS, "helmet", "drill"]
     assert mean_ap(after) == pytest.approx(mean_ap(before), abs=0.05)
     with pytest.raises(InputError, match="must start with those of the weights"):
-        starting_point(tmp_path, short(network=network, classes=("helmet", *ARTIFACTS)), shipped)
+        starting_point(tmp_path, short(**KINDS[network], classes=("helmet", *ARTIFACTS)), shipped)
 
 
 def test_fine_tuning_resqnet_takes_its_recipe_from_the_weights(depth_folder, tmp_path):

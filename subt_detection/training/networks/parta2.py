@@ -131,8 +131,10 @@ class PartA2(Backbone):
         voxel_seeds = torch.arange(features.shape[0], device=features.device)
         for level in range(self.preset.seed_level):
             voxel_seeds = places[level][voxel_seeds].long() // 8
-        means = pooled_mean(torch.cat([voxel_positions, features[:, :2]], 1), voxel_seeds, decoded.shape[0])
-        positions, bearings = means[:, :3], means[:, 3:]
+        positions, bearings = voxel_positions, features[:, :2]
+        if self.preset.seed_level:
+            means = pooled_mean(torch.cat([positions, bearings], 1), voxel_seeds, decoded.shape[0])
+            positions, bearings = means[:, :3], means[:, 3:]
         codes = torch.cat([positions + codes[:, :3], codes[:, 3:]], 1)
         encodings = [Encoding(voxel_positions, encoded[0])]
         for table, own in zip(children, encoded[1:], strict=True):

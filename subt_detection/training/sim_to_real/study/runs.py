@@ -47,7 +47,7 @@ class Setup:
     synthetic: tuple[str, ...] = option((), "Data set folders.")
     real: tuple[str, ...] = option((), "The same, of the target domain.")
     test: tuple[str, ...] = option((), "The same.")
-    weights: tuple[str, ...] = option(("votenet", "parta2"), "What the runs of each network start from.")
+    weights: tuple[str, ...] = option(("votenet", "parta2_compact"), "What the runs of each network start from.")
     steps: int = option(500, "Of each run.", low=1)
     seed: int = option(0, "The first.", low=0)
     seeds: int = option(3, "Runs of each method.", low=1, high=100)
