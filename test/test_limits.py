@@ -43,7 +43,8 @@ def test_so_is_a_message():
 
 
 def test_a_window_of_too_many_voxels_is_refused(pipeline):
-    fog = np.random.default_rng(0).uniform([-5, -5, -2], [5, 5, 2], (int(1.5 * WINDOW_VOXELS), 3))
+    fog = np.random.default_rng(0).uniform([-14, -14, -2], [14, 14, 2], (int(1.5 * WINDOW_VOXELS), 3))
+    pipeline.retune(Settings(max_range_m=20))
     with pytest.raises(InputError, match="voxels, and the limit is 1,000,000"):
         pipeline.detect_cloud(fog, "lidar")
 

@@ -7,7 +7,7 @@ from subt_detection.errors import InputError
 from subt_detection.formats.bags import open_bag
 from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.paths import DEMO_BAG, MODELS
-from subt_detection.pipeline.pipeline import load_detectors
+from subt_detection.pipeline.pipeline import Pipeline, load_detectors
 from subt_detection.pipeline.replay import replay
 from subt_detection.pipeline.settings import Settings
 from test.samples import ALL_OF_THE_DEMO, BOTH_SENSORS, demo_artifacts_among, depth_view, link
@@ -103,7 +103,8 @@ def test_a_sweep_that_raises_does_not_block_those_behind_it(pipeline):
     assert summary(pipeline.results(0)) == [(2, "ok", "odom", 2)]
 
 
-def test_new_thresholds_and_crops_hold_from_the_next_window(pipeline):
+def test_new_thresholds_and_crops_hold_from_the_next_window():
+    pipeline = Pipeline(Settings(), load_detectors(Settings(lidar_model="votenet"), ["lidar"]))  # It scores any floor.
     pipeline.poses.add(link("odom", "lidar"))
     (before,) = in_turn(pipeline, (1, 2), {"/a": FLOOR})
     pipeline.retune(Settings(min_score=0.0, max_range_m=2.0, confirm_score=0.1))

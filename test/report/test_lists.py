@@ -72,7 +72,9 @@ def test_kiss_icp_starts_anew_where_the_robot_was_last_and_doubles_no_find(detec
     second.take_up(lists.resumed(settings))
     list(replay_records(records[:1] + records[21:], LIDAR, second))
     assert {one.id for one in second.mission.finds.confirmed()} >= {one.id for one in first.mission.finds.confirmed()}
-    assert len(second.mission.finds.confirmed()) == 4
+    labels = [one.label for one in second.mission.finds.confirmed()]
+    assert [labels.count(label) for label in ("backpack", "fire_extinguisher")] == [1, 1]
+    assert 1 <= labels.count("survivor") <= 2  # The one who lies is faint to a LiDAR.
 
 
 def test_finds_that_tf_placed_are_not_shifted_by_kiss_icp_while_tf_is_late(pipeline, detectors):

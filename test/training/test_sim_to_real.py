@@ -167,7 +167,8 @@ def test_the_critics_estimate_of_a_planted_gap_falls_under_adversarial_training(
         gaps = [figures["gap"] for figures in islice(fit(start, Sources(data, noisy), tmp_path), steps)]
         return np.mean(gaps[-len(gaps) // 2 :])
 
-    before = final_gap(starting_point(tmp_path, Recipe(training=plan), read_weights(network)), 50)
+    weights = read_weights(network.replace("parta2", "parta2_compact"))
+    before = final_gap(starting_point(tmp_path, Recipe(training=plan), weights), 50)
     opposed, unopposed = (Checkpoint.load(tmp_path / LATEST_FILE) for _ in range(2))
     after = final_gap(replace(opposed, recipe=Recipe(training=replace(plan, alpha=0.3))))
     assert abs(after) < min(before, 0.7 * final_gap(unopposed))
@@ -177,8 +178,9 @@ def test_the_critics_estimate_of_a_planted_gap_falls_under_adversarial_training(
 @pytest.mark.parametrize(("method", "level"), [*((name, 4) for name in METHODS), ("at", 2), ("at_as", 3)])
 def test_every_method_trains_both_backbones(data, noisy, tmp_path, network, method, level):
     plan = Training(network=network, method=method, level=level, steps=2, crops=3, mined_crops=0, crop_m=2)
-    start = starting_point(tmp_path, Recipe(training=plan), read_weights(network))
-    for figures in fit(start, Sources(data, noisy).used_by(method), tmp_path):
+    weights = read_weights(network)
+    start = starting_point(tmp_path, Recipe(training=replace(plan, preset=weights.recipe.training.preset)), weights)
+    for figures in islice(fit(start, Sources(data, noisy).used_by(method), tmp_path), plan.steps):
         assert np.isfinite(list(figures.values())).all()
         assert ("gap" in figures) == (method in ALIGNING_METHODS)
     assert any(name.startswith("critic.") for name in Checkpoint.load(tmp_path / LATEST_FILE).training_state) == (
@@ -242,7 +244,7 @@ def test_the_critic_is_not_in_the_exported_model(data_folder, noisy, tmp_path):
         ("DATA --real DATA --from resqnet --method at", "is for parta2 and votenet"),
         ("DATA --validation DATA", "both to train on and to validate on"),
         ("DATA --method AT-BS", "method must be one of"),
-        ("DATA --from parta2 --network votenet", "of the network 'parta2'"),
+        ("DATA --from parta2_compact --network votenet", "of the network 'parta2'"),
         ("--from votenet", "needs data sets"),
     ],
 )

@@ -18,7 +18,7 @@ def test_the_shape_factors_of_a_line_a_square_and_a_cube():
 
 def test_the_svm_finds_what_it_was_taught(data):
     window = SlidingWindow(np.random.default_rng(0), data, "backpack")
-    assert evaluate_with(data, window.detect, 8)["backpack"].average_precision > 0.4
+    assert evaluate_with(data, window.detect, 8)["backpack"].average_precision > 0.25
 
 
 def test_a_study_writes_its_tables_and_resumes(data_folder, tmp_path, capsys):

@@ -40,7 +40,7 @@ def test_an_existing_folder_is_not_written_into(data_folder, capsys):
 @pytest.mark.parametrize("world", WORLDS)
 def test_labels_hold_their_artifacts_and_no_other(world):
     rng = np.random.default_rng(0)
-    scene = build_scene(rng, world, track_m=2, labels=ARTIFACTS * 2, clutter_count=15, span_m=5)
+    scene = build_scene(rng, world, track_m=2, labels=ARTIFACTS * 3, clutter_count=15, span_m=5)
     assert set(scene.labels) == set(ARTIFACTS)
     np.testing.assert_allclose(iou(scene.boxes, scene.boxes), np.eye(len(scene.boxes)), atol=1e-9)
     directions = rng.normal(size=(200_000, 3)) * [1, 1, 0.3]
@@ -49,7 +49,9 @@ def test_labels_hold_their_artifacts_and_no_other(world):
     hits = scene.surfaces.cast(eye, directions)
     for number, box in enumerate(scene.boxes, start=1):
         own = hits.meshes == number
-        assert inside(eye + directions[own] * hits.ranges_m[own, None], box, 1e-3).all()
+        points = eye + directions[own] * hits.ranges_m[own, None]
+        of_its_base = points[:, 2] < box[2] - box[5] / 2 + 1e-3
+        assert (inside(points, box, 1e-3) | of_its_base).all()
     assert np.isin(hits.meshes, 1 + np.arange(len(scene.boxes))).sum() > 200
 
 

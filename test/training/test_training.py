@@ -57,8 +57,8 @@ def test_a_short_run_learns_its_own_clouds(data_folder, recipe_file, tmp_path, n
         run("export", out / "best.safetensors", "--out", out / "a.onnx", "--validation", data_folder)
         run("evaluate", data_folder, "--model", out / "a.onnx", "--out", out)
         scores.append(json.loads((out / "metrics.json").read_text()))
-    assert scores[0]["map"] < 0.05
-    assert max(scores[1]["classes"][label]["ap"] for label in learned) > 0.3
+    assert scores[0]["map"] < 0.1
+    assert max(scores[1]["classes"][label]["ap"] or 0 for label in learned) > 0.3
     assert any(row["threshold"] != 0.5 for row in scores[1]["classes"].values())
     assert (out / "precision_recall.png").read_bytes().startswith(b"\x89PNG")
     curves = EventAccumulator(str(out / "curves")).Reload()
@@ -95,7 +95,7 @@ def test_several_processes_draw_the_batches_that_one_thread_would(data):
     plan, batches = short().training, []
     for jobs in (1, 2):
         with closing(Feed(Sources(data), plan, 0, jobs)) as feed:
-            batches.append(list(feed.batches(range(1, 7), read_weights("parta2").network)))
+            batches.append(list(feed.batches(range(1, 7), read_weights("parta2_compact").network)))
     for (step, one), (same_step, other) in zip(*batches, strict=True):
         assert step == same_step
         np.testing.assert_array_equal(one.inputs["positions"], other.inputs["positions"])

@@ -36,7 +36,7 @@ class Judge(nn.Module):
     def forward(self, clumps: Tensor, subjects: Tensor, priors: Tensor) -> tuple[Tensor, Tensor]:
         """Boxes (P, 7) and their scores (P, classes), for close-ups and the proposer's scores."""
         logits, codes, _ = self.opinion(clumps, subjects)
-        return box_code.decode(codes), (evidence(logits, priors) @ self.weights + self.offsets).sigmoid()
+        return box_code.decode(codes), ((evidence(logits, priors) * self.weights).sum(2) + self.offsets).sigmoid()
 
     def opinion(self, clumps: Tensor, subjects: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Class logits, box codes, and logits (P, CLUMPS, classes) that each clump lies on the object."""
