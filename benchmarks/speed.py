@@ -35,7 +35,7 @@ from subt_detection.training.export import export
 from subt_detection.training.recipe import WORLD_NAMES, Recipe, Training
 
 _DRIVE_S, _LONG_DRIVE_S, _CAMERA_HZ = 3, 10, 15
-_PEER_WINDOWS = 24
+_PEER_WINDOWS, _PEER_MS = 24, 5000  # Each peer goes through them all, again and again for that long.
 _STAGES = {
     "decoding": (pipeline, "decode_cloud"),
     "de-skewing": (pipeline, "place"),
@@ -110,7 +110,9 @@ def report_peers(windows: Sequence[Array], settings: Settings, folder: Path) -> 
     medians_ms = []
     for name, peer in peers.items():
         peer(windows[0])
-        times_ms = [elapsed_ms(partial(peer, window)) for window in windows]
+        times_ms: list[float] = []
+        while sum(times_ms) < _PEER_MS:
+            times_ms += [elapsed_ms(partial(peer, window)) for window in windows]
         medians_ms.append(np.median(times_ms))
         print(f"  {name:26} {spread(times_ms)}: {medians_ms[0] / medians_ms[-1]:.2f} times Open3D's speed", flush=True)
 

@@ -7,7 +7,7 @@ large batches, on proposals that were gathered once.
 import torch
 from torch import Tensor, nn
 
-from subt_detection.detectors.close_ups import CLUMPS, FOCUS_SPAN_M
+from subt_detection.detectors.close_ups import CLUMP_POINTS, CLUMPS, FOCUS_SPAN_M
 from subt_detection.training.networks import box_code
 
 _NEARNESS = (0.0, 2.0, 8.0, 32.0)  # How much each attention head prefers close clumps, by their squared distance.
@@ -43,7 +43,10 @@ class Judge(nn.Module):
         centres, proposed, focus_m = clumps[:, :, 0], box_code.encode(subjects), focus_of(subjects)
         points = torch.cat([2 * _squashed(clumps - centres[:, :, None], 0.12), 2 * _squashed(clumps, 0.5)], 3)
         lensed = centres / (centres.square().sum(2, keepdim=True).sqrt() + focus_m[:, None])
-        features = self.of_shapes(self.of_points(points).amax(2)) + self.of_places(_places(centres, lensed, proposed))
+        # As plain rows, on which ONNX Runtime fuses a product with its bias.
+        shapes = self.of_points(points.reshape(-1, 6)).reshape(-1, CLUMP_POINTS, 2 * _POINT_WIDTH).amax(1)
+        places = _places(centres, lensed, proposed).reshape(-1, _PLACE_FEATURES)
+        features = self.of_shapes(shapes) + self.of_places(places)
 
         with torch.autocast(clumps.device.type, enabled=False):  # It is a difference of near equals.
             squares = lensed.square().sum(2)
@@ -52,7 +55,7 @@ class Judge(nn.Module):
         for block in self.blocks:
             features = block(features, preference)
 
-        features = self.norm(features)
+        features = self.norm(features).reshape(-1, CLUMPS, self.clump_output.in_features)
         output = self.output(self.head(torch.cat([features.mean(1), features.amax(1)], 1))).float()
         logits, changes = output[:, : -box_code.CODE_SIZE], output[:, -box_code.CODE_SIZE :]
         codes = proposed + torch.cat([changes[:, :3] * focus_m, changes[:, 3:]], 1)
@@ -97,6 +100,6 @@ class _Block(nn.Module):
         heads, head_width = len(_NEARNESS), self.width // len(_NEARNESS)
         queries, keys, values = self.ask(features).reshape(-1, CLUMPS, 3, heads, head_width).permute(2, 0, 3, 1, 4)
         answers = (queries @ keys.transpose(2, 3) * head_width**-0.5 + preference).softmax(3) @ values
-        features = features + self.merge(answers.transpose(1, 2).reshape(-1, CLUMPS, self.width))
+        features = features + self.merge(answers.transpose(1, 2).reshape(-1, self.width))
         result: Tensor = features + self.think(features)
         return result
