@@ -15,7 +15,7 @@ def given(args: Namespace, *names: str) -> dict[str, Any]:
 
 
 def add_recipe(parser: ArgumentParser) -> None:
-    parser.add_argument("--recipe", type=Path, metavar="YAML", help="such as models/parta2.yaml; options win over it")
+    parser.add_argument("--recipe", type=Path, metavar="YAML", help="such as models/votenet.yaml; options win over it")
 
 
 def add_folders(parser: _ActionsContainer, flag: str, purpose: str) -> None:

@@ -21,7 +21,8 @@ _MAX_CONTAINMENT = 0.5
 _SEAM_SLACK_M = 0.25  # Two cubes may each put an object's centre on the other's side.
 _AGREEING_IOU = 0.25
 _MOST_BOXES = 1000  # Suppression takes time by their square.
-_LEAST_PRIOR, _MOST_JUDGED = 0.125, 16  # At 0.1, the mAP in our simulator is 0.004 higher; at 0.15, 0.008 lower.
+_MOST_JUDGED = 16
+_LEAST_PRIOR = 0.125  # At 0.1, the mAP in our simulator is 0.004 higher, and at 0.15 it is 0.008 lower.
 
 
 class _ArtifactDetector(Detector):
@@ -64,6 +65,9 @@ class JudgedDetector(PartA2Detector):
     """Part-A2 on coarse voxels proposes, and the judge decides from a close-up of each proposal."""
 
     def proposed(self, points: Array) -> tuple[Array, Array]:
+        """Training's clouds may be empty."""
+        if not len(points):
+            return np.empty((0, 7), np.float32), np.empty((0, len(self.thresholds)), np.float32)
         return super()._proposals(points)
 
     def shortlist(self, points: Array) -> tuple[Array, Array]:

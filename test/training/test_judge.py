@@ -15,6 +15,7 @@ from subt_detection.training.judging import lesson
 from subt_detection.training.judging.calibration import calibrate
 from subt_detection.training.judging.examples import Examples, as_met, for_training
 from subt_detection.training.networks.judge import Judge
+from subt_detection.training.networks.targets import SKIN_M, outside_m
 from subt_detection.training.recipe import Recipe, Training
 from subt_detection.training.sample import Sample, Truth
 from subt_detection.training.sources import Sources
@@ -71,10 +72,17 @@ def test_every_counted_artifact_is_an_example_and_no_ignored_one_is(detector, da
     assert len(left.wanted) <= len(met.wanted) - (met.wanted == 1).sum() < len(met.wanted)
 
 
+def test_a_cloud_with_nothing_in_range_gives_no_example_and_leaves_the_calibration_alone(detector):
+    far, judge = Sample.labelled(np.full((5, 3), 20, np.float32), np.empty((0, 7)), []), Judge(32, 1, 3)
+    assert not len(for_training(np.random.default_rng(0), detector, far).wanted)
+    calibrate(judge, as_met(detector, far))
+    assert not judge.offsets.any()
+
+
 def test_augmenting_keeps_an_objects_points_in_its_box(examples):
     def on_object(batch):
         points = batch.clumps.float().flatten(1, 2) + batch.subjects[:, None, :3]
-        return lesson._inside(points, batch.boxes).float().mean(1)
+        return (outside_m(points, batch.boxes[:, None]) < SKIN_M).float().mean(1)
 
     torch.manual_seed(0)
     right = examples.at(examples.wanted.amax(1) == 1)

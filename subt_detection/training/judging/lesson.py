@@ -7,12 +7,11 @@ from torch.nn import functional
 from subt_detection.training.judging.examples import Examples
 from subt_detection.training.networks import box_code
 from subt_detection.training.networks.judge import Judge, focus_of
-from subt_detection.training.networks.targets import robust
+from subt_detection.training.networks.targets import SKIN_M, outside_m, robust
 from subt_detection.training.precision import Precision
 
 _SCALING, _TILT, _SHIFT_M, _BOX_ERROR, _MOST_NOISE_M = 0.04, 0.025, 0.02, 0.08, 0.012
 _MOST_LOST_SHARE = 0.3
-_SKIN_M = 0.03
 
 
 def losses(judge: Judge, batch: Examples, precision: Precision) -> dict[str, Tensor]:
@@ -21,20 +20,13 @@ def losses(judge: Judge, batch: Examples, precision: Precision) -> dict[str, Ten
         logits, codes, clump_logits = judge.opinion(batch.clumps, batch.subjects)
     errors, rightness = codes - box_code.encode(batch.boxes), batch.wanted.amax(1)
     errors = torch.cat([2 * errors[:, :3] / focus_of(batch.subjects), errors[:, 3:]], 1)
-    on_object = _inside(batch.clumps[:, :, 0] + batch.subjects[:, None, :3], batch.boxes)
+    on_object = outside_m(batch.clumps[:, :, 0] + batch.subjects[:, None, :3], batch.boxes[:, None]) < SKIN_M
     wanted_of_clumps, classes = on_object[:, :, None] * batch.wanted[:, None], logits.shape[1]
     return {
         "verdicts": classes * functional.binary_cross_entropy_with_logits(logits, batch.wanted),
         "judged_boxes": 0.3 * robust(errors) @ rightness / rightness.sum().clamp(min=4),
         "clumps": 2 * classes * functional.binary_cross_entropy_with_logits(clump_logits, wanted_of_clumps),
     }
-
-
-def _inside(points: Tensor, boxes: Tensor) -> Tensor:
-    """Which points (P, K, 3) lie in their row's box."""
-    (x, y, z), yaws = (points - boxes[:, None, :3]).unbind(2), boxes[:, 6:]
-    local = torch.stack([x * yaws.cos() + y * yaws.sin(), y * yaws.cos() - x * yaws.sin(), z], 2)
-    return (local.abs() < boxes[:, None, 3:6] / 2 + _SKIN_M).all(2)
 
 
 def _augmented(batch: Examples) -> Examples:

@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from subt_detection.training.networks.set_abstraction import to_sight
 from subt_detection.training.sample import Truth
 
-_SKIN_M = 0.03  # Noise puts an object's points this far outside its box.
+SKIN_M = 0.03  # Noise puts an object's points this far outside its box.
 _DOUBT_M = 0.08  # Up to here, a seed may stand for both object and background.
 _SOLE_M = 0.04  # The bottom of a box holds the floor too.
 
@@ -31,10 +32,7 @@ class Targets:
 
     def nearest(self, positions: Tensor) -> tuple[Tensor, Tensor]:
         """For each position, how far it is outside its nearest box, and which box that is."""
-        x, y, z = (positions[:, None] - self.boxes[:, :3]).unbind(2)
-        cos, sin = self.boxes[:, 6].cos(), self.boxes[:, 6].sin()
-        local = torch.stack([x * cos + y * sin, y * cos - x * sin, z], 2)
-        gaps_m, owners = (local.abs() - self.boxes[:, 3:6] / 2).amax(2).min(1)
+        gaps_m, owners = outside_m(positions[:, None], self.boxes).min(1)
         return gaps_m, owners
 
 
@@ -51,7 +49,7 @@ class Foreground:
     def of(cls, positions: Tensor, targets: Targets) -> "Foreground":
         gaps_m, owners = targets.nearest(positions)
         above_sole = positions[:, 2] > targets.boxes[owners, 2] - targets.boxes[owners, 5] / 2 + _SOLE_M
-        seeds = ((gaps_m < _SKIN_M) & above_sole & targets.counted[owners]).nonzero()[:, 0]
+        seeds = ((gaps_m < SKIN_M) & above_sole & targets.counted[owners]).nonzero()[:, 0]
         return cls(seeds, owners[seeds], evened_shares(owners[seeds]), gaps_m < _DOUBT_M)
 
     def focal_loss(self, logits: Tensor, targets: Targets) -> Tensor:
@@ -62,6 +60,12 @@ class Foreground:
         missed = (logits.sigmoid() - wanted).abs()
         losses = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none") * missed**2
         return losses.sum(1) @ weights
+
+
+def outside_m(points: Tensor, boxes: Tensor) -> Tensor:
+    """How far points (..., 3) lie outside the boxes (..., 7) that they broadcast against; negative inside."""
+    headings = torch.stack([boxes[..., 6].cos(), boxes[..., 6].sin()], -1)
+    return (to_sight(points - boxes[..., :3], headings).abs() - boxes[..., 3:6] / 2).amax(-1)
 
 
 def evened_shares(owners: Tensor) -> Tensor:
