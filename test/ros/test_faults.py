@@ -133,7 +133,7 @@ def test_thresholds_and_crops_change_at_run_time_once_they_are_checked(bench, de
 
     windows = bench.listen(PointCloud2, "/subt_detection/window")
     Rover(bench)
-    bench.start_node(NO_CAMERA)
+    bench.start_node(NO_CAMERA, "lidar_model:=parta2_compact")  # It gives even bare floor a score.
     bench.until(lambda: windows and detections)
     assert not detections[-1].detections
     for name, value, reason in [
