@@ -87,7 +87,7 @@ def test_each_network_reads_the_labels_its_own_way(tmp_path, classes, expected):
     assert DataSet.read([tmp_path], classes)[0].truth.labels.tolist() == expected
 
 
-@pytest.mark.parametrize(("preset", "steps", "least_ap"), [("compact", 120, 0.4), ("paper", 120, 0.15)])
+@pytest.mark.parametrize(("preset", "steps", "least_ap"), [("compact", 120, 0.4), ("paper", 400, 0.15)])
 def test_a_short_run_learns_its_own_frames(depth_folder, depth_recipe_file, tmp_path, preset, steps, least_ap):
     options = "--recipe", depth_recipe_file, "--preset", preset, "--steps", steps, "--out", tmp_path
     assert run("train", as_one_place(depth_folder, tmp_path / "set"), *options) == 0
