@@ -72,7 +72,8 @@ def test_a_model_learns_a_new_class_from_boxes_drawn_once(tmp_path, capsys, netw
     assert (rows["Clouds:"][0], rows["helmet"][0], rows["backpack"][0]) == ("5,", "15", "5")
     assert [path.read_bytes()[1:4] for path in tmp_path.glob("pictures/*")] == [b"PNG"]
 
-    (tmp_path / "small.yaml").write_text("training: {crops: 4, mined_crops: 0, crop_m: 2, learning_rate: 0.002}")
+    small = "training: {crops: 4, mined_crops: 0, crop_m: 2, learning_rate: 0.002, judge_batch: 24}"
+    (tmp_path / "small.yaml").write_text(small)
     real, model = ["--real", tmp_path / "taught", tmp_path / "empty"], tmp_path / "mine.onnx"
     run(
         "train",
