@@ -50,10 +50,10 @@ def place(sweep: Sweep, poses: Localiser, settings: Settings, sensor: Sensor) ->
     pose = poses.lookup(eye, stamp)[0]
     knots, motion = _motion(sweep, poses)
     motion[:, :3, 3] -= pose[:3, 3]
-    to_base, body_m = np.eye(4), _NO_BODY_M
+    to_base, body_m = np.eye(4)[None], _NO_BODY_M
     with suppress(NoLinkError):
         # The body rides with the sensor, so one pose serves the whole sweep.
-        to_base = poses.tf.lookup(frame_name(settings.base_frame), sweep.frame_id, stamp, hold=True)[0]
+        to_base = poses.tf.lookup(frame_name(settings.base_frame), sweep.frame_id, stamp, hold=True)
         body_m = np.array([settings.body_min_m, settings.body_max_m], float)
     points = _deskewed(sweep.points, knots, motion, float(settings.min_range_m), to_base, body_m)
     return PlacedSweep(points, pose, poses.source.world, sweep.stamp_s, eye)
@@ -61,8 +61,8 @@ def place(sweep: Sweep, poses: Localiser, settings: Settings, sensor: Sensor) ->
 
 def unplaced(sweep: Sweep, settings: Settings, sensor: Sensor) -> PlacedSweep:
     """The sweep in its own frame. A LiDAR's is taken to be level."""
-    still, knots = np.eye(4), np.zeros(len(sweep.points))
-    points = _deskewed(sweep.points, knots, still[None], float(settings.min_range_m), still, _NO_BODY_M)
+    still, knots = np.eye(4)[None], np.zeros(len(sweep.points))
+    points = _deskewed(sweep.points, knots, still, float(settings.min_range_m), still, _NO_BODY_M)
     if sensor == "lidar":
         return PlacedSweep(points, np.eye(4), sweep.frame_id, sweep.stamp_s)
     axes = to_body_axes(points)
@@ -93,7 +93,7 @@ def _deskewed(points: Array, knots: Array, poses: Array, least_m: float, to_base
             early, late = _along(poses, before, row, x, y, z), _along(poses, after, row, x, y, z)
             kept[count, row] = moved = early + share * (late - early)
             square += moved * moved
-            in_base = to_base[row, 0] * x + to_base[row, 1] * y + to_base[row, 2] * z + to_base[row, 3]
+            in_base = _along(to_base, 0, row, x, y, z)
             on_body &= (body_m[0, row] <= in_base) & (in_base <= body_m[1, row])
         count += square >= least_m * least_m and not on_body
     return kept[:count]

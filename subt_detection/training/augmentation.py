@@ -10,10 +10,9 @@ from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.boxes import inside, turned
 from subt_detection.geometry.overlap import shared_volumes
 from subt_detection.geometry.points import within_cylinder
+from subt_detection.pipeline.settings import Settings
 from subt_detection.training.sample import Sample, Truth, on_object
 
-_HEIGHT_SPAN_M = (-2.5, 2.0)
-WINDOW_RANGE_M = 8.0
 _MAX_SCALING = 0.1
 _MAX_JITTER_M = 0.02
 _WHOLE_SHARE = 0.8  # An artifact of which a crop holds less is ignored there.
@@ -30,7 +29,7 @@ class Crop:
 
 def cropped(sample: Sample, centre: Array, radius_m: float) -> Crop:
     shift = np.array([-centre[0], -centre[1], 0.0])
-    points = within_cylinder(sample.points, shift, radius_m, *_HEIGHT_SPAN_M)
+    points = within_cylinder(sample.points, shift, radius_m, Settings.min_height_m, Settings.max_height_m)
     boxes = sample.truth.boxes + np.r_[shift, 0, 0, 0, 0]
     distances_m, counted = np.hypot(boxes[:, 0], boxes[:, 1]), sample.truth.counted.copy()
     reaches_m = np.hypot(boxes[:, 3], boxes[:, 4]) / 2
@@ -43,7 +42,7 @@ def cropped(sample: Sample, centre: Array, radius_m: float) -> Crop:
 
 def whole_window(sample: Sample) -> Crop:
     """What a detector is given of the cloud, by default."""
-    return cropped(sample, np.zeros(2), WINDOW_RANGE_M)
+    return cropped(sample, np.zeros(2), Settings.max_range_m)
 
 
 def augmented(rng: Generator, crop: Crop) -> Crop:

@@ -11,7 +11,8 @@ from numpy.random import Generator
 from subt_detection.errors import InputError
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.overlap import containment
-from subt_detection.training.augmentation import WINDOW_RANGE_M, Crop, augmented, cropped, transplanted, whole_window
+from subt_detection.pipeline.settings import Settings
+from subt_detection.training.augmentation import Crop, augmented, cropped, transplanted, whole_window
 from subt_detection.training.dataset import DataSet
 from subt_detection.training.networks.backbone import Backbone
 from subt_detection.training.recipe import ALIGNING_METHODS, Training
@@ -61,7 +62,7 @@ def _crops(rng: Generator, data: DataSet, plan: Training) -> Iterator[Crop]:
             cloud = _any_cloud(rng, data)
         if rng.random() < _TRANSPLANT_SHARE:
             cloud = transplanted(rng, _any_cloud(rng, data), cloud)
-        if plan.crop_m >= 2 * WINDOW_RANGE_M:
+        if plan.whole_windows:
             yield augmented(rng, whole_window(cloud))
             continue
         targets = cloud.truth[cloud.truth.counted]
@@ -87,14 +88,14 @@ def _any_cloud(rng: Generator, data: DataSet, among: list[int] | None = None) ->
         cloud = data[among[rng.integers(len(among))] if among else int(rng.integers(len(data)))]
         if len(whole_window(Sample(cloud.points, cloud.truth[[]])).points):
             return cloud
-    raise InputError(f"nearly every cloud has no point within {WINDOW_RANGE_M:g} m of its origin, the sensor")
+    raise InputError(f"nearly every cloud has no point within {Settings.max_range_m:g} m of its origin, the sensor")
 
 
 def _anywhere(rng: Generator, cloud: Sample, count: int) -> Array:
     """Points crowd near the sensor; drawing them by squared range spreads the crops over the whole scene."""
     some = cloud.points[rng.integers(len(cloud.points), size=64)]
     ranges_m = np.hypot(some[:, 0], some[:, 1]).astype(float)
-    weights = ranges_m**2 * (ranges_m < WINDOW_RANGE_M + 1) + 1e-6
+    weights = ranges_m**2 * (ranges_m < Settings.max_range_m + 1) + 1e-6
     return np.asarray(some[rng.choice(64, count, p=weights / weights.sum())])
 
 

@@ -8,6 +8,7 @@ from subt_detection.detectors.detection import ARTIFACTS, LABELS
 from subt_detection.errors import InputError
 from subt_detection.formats.labels import class_name
 from subt_detection.formats.schema import option, read_yaml, updated
+from subt_detection.pipeline.settings import Settings
 from subt_detection.training.own_sensor import SUFFIXES, OwnCamera, read_sensor
 
 WORLD_NAMES = ("tunnel", "cave", "corridor", "room", "car_park", "open_ground")
@@ -40,7 +41,7 @@ class Simulation:
     sitters: int = option(0, "Further survivors, who sit but otherwise look like casualties.", low=0, high=50)
     decoys: int = option(0, "Things that could pass for a casualty, tried in each scene.", low=0, high=50)
     clutter: tuple[int, int] = option((8, 90), "Least and most other things tried in each scene.", low=0, high=500)
-    range_m: float = option(8.5, "Points beyond this are not stored.", low=3, high=15)
+    range_m: float = option(8.5, "Points beyond this are not stored.", low=3, high=10)
 
     def __post_init__(self) -> None:
         for name in ("sensor_height_m", "clutter"):
@@ -119,6 +120,10 @@ class Training:
             raise InputError(f"the method '{self.method}' needs at least 2 crops, a simulated one and a real one")
         if list(self.classes) != list(dict.fromkeys(filter(None, map(class_name, self.classes)))):
             raise InputError(f"classes must be distinct names, spelled like fire_extinguisher, not {self.classes}")
+
+    @property
+    def whole_windows(self) -> bool:
+        return self.crop_m >= 2 * Settings.max_range_m
 
     @property
     def judge_steps(self) -> int:

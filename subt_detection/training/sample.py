@@ -36,6 +36,10 @@ class Truth:
     def ignoring(cls, box: Sequence[float]) -> "Truth":
         return cls(np.array([box], float), np.array([""]), np.array([False]))
 
+    def never_empty(self) -> "Truth":
+        """With an ignored box far beneath, so that everything has a nearest box, where there is no artifact too."""
+        return Truth.joined([self, Truth.ignoring([0, 0, -100, 1, 1, 1, 0])])
+
 
 @dataclass(frozen=True)
 class Sample:

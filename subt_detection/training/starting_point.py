@@ -11,7 +11,6 @@ import torch
 from subt_detection.errors import InputError
 from subt_detection.formats.schema import updated
 from subt_detection.paths import model_file
-from subt_detection.training.augmentation import WINDOW_RANGE_M
 from subt_detection.training.checkpoint import BEST_FILE, LATEST_FILE, Checkpoint
 from subt_detection.training.recipe import Recipe, Training
 
@@ -31,7 +30,7 @@ def planned(asked: Mapping[str, Any], weights: Checkpoint | None) -> Training:
     """What was asked for, over the defaults that suit the network and its start."""
     if weights:
         kept = {name: asdict(weights.recipe.training)[name] for name in _KEPT_IN_FINE_TUNING}
-        if kept["crop_m"] >= 2 * WINDOW_RANGE_M:  # Whole windows are too much for a CPU.
+        if weights.recipe.training.whole_windows:  # They are too much for a CPU.
             kept |= {name: getattr(Training, name) for name in ("crops", "mined_crops", "crop_m")}
         return updated(updated(Training(), kept | _FINE_TUNING), asked)
     plan = updated(Training(), asked)

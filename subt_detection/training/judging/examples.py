@@ -1,6 +1,7 @@
 """What the judge learns from: close-ups of what the trained network proposes, right or wrong, with the truth."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +49,7 @@ def for_training(rng: Generator, detector: JudgedDetector, cloud: Sample) -> Exa
     """Of the cloud, augmented: every proposal, however weak, and a rough box on each artifact that has none."""
     window = augmented(rng, whole_window(cloud))
     points = window.points - window.sensor.astype(np.float32)
-    truth = Truth(window.truth.boxes - np.r_[window.sensor, 0, 0, 0, 0], window.truth.labels, window.truth.counted)
+    truth = replace(window.truth, boxes=window.truth.boxes - np.r_[window.sensor, 0, 0, 0, 0])
     boxes, priors = detector.proposed(points)
     missed = truth.boxes[truth.counted & ~(_overlaps(truth.boxes, boxes) > _RIGHT_IOU[1]).any(axis=1)]
     errors = rng.normal(0, 0.1, missed.shape)
@@ -58,7 +59,7 @@ def for_training(rng: Generator, detector: JudgedDetector, cloud: Sample) -> Exa
 
 def _examples(detector: JudgedDetector, points: Array, truth: Truth, boxes: Array, priors: Array) -> Examples:
     """Less the proposals that lie on an ignored artifact."""
-    truth = Truth.joined([Truth.ignoring([0, 0, -100, 1, 1, 1, 0]), truth])  # the owner of those that have none
+    truth = truth.never_empty()
     overlaps = _overlaps(boxes, truth.boxes) * truth.counted
     owners, rightness = truth[overlaps.argmax(axis=1)], np.interp(overlaps.max(axis=1), _RIGHT_IOU, (0, 1))
     wanted = (owners.labels[:, None] == detector.model.manifest.classes) * rightness[:, None]

@@ -40,10 +40,8 @@ def _augmented(batch: Examples) -> Examples:
         """A strength for each example: none for half of them."""
         return (2 * torch.rand(len(clumps), *shape, device=clumps.device) - 1).clamp(min=0)
 
-    mirror, (wider, taller) = (
-        torch.where(normal(1) < 0, -1.0, 1.0),
-        (_SCALING * (normal(1) + normal(2))).exp().split(1, 1),
-    )
+    mirror = torch.where(normal(1) < 0, -1.0, 1.0)
+    wider, taller = (_SCALING * (normal(1) + normal(2))).exp().split(1, 1)
     scales, shifts = torch.cat([wider, wider * mirror, taller], 1), _SHIFT_M * normal(3)
     clumps = clumps * scales[:, None, None] + shifts[:, None, None]
     clumps[..., 2] += (clumps[..., :2] * _TILT * normal(2)[:, None, None]).sum(3)

@@ -24,8 +24,7 @@ class Targets:
 
     @classmethod
     def of(cls, truth: Truth, classes: Sequence[str], like: Tensor) -> "Targets":
-        # An ignored box far beneath the batch gives every seed a nearest box, in a batch with no artifact too.
-        truth = Truth.joined([truth, Truth.ignoring([0, 0, -100, 1, 1, 1, 0])])
+        truth = truth.never_empty()
         numbers = [classes.index(label) if label else 0 for label in truth.labels]
         boxes, counted = like.new_tensor(truth.boxes), like.new_tensor(truth.counted).bool()
         return cls(truth, boxes, like.new_tensor(numbers).long(), counted)
