@@ -22,11 +22,11 @@ lint: $(TEST)/ready
 	$(TEST)/bin/lint-imports
 
 test-humble: $(HUMBLE)/ready
-	$(HUMBLE)/bin/python -m pytest --ignore test/ros --ignore test/training
+	$(HUMBLE)/bin/python -m pytest --ignore test/ros --ignore test/training --ignore test/simulation
 
 # Its cache is filled once, before the tests' workers would race to.
 body-model: $(TEST)/ready
-	$(TEST)/bin/python -c 'from subt_detection.training.simulation.people import body_model; body_model()'
+	$(TEST)/bin/python -c 'from subt_detection.simulation.people import body_model; body_model()'
 
 benchmark: $(TEST)/ready
 	$(TEST)/bin/python benchmarks/speed.py

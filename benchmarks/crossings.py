@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from subt_detection.datasets.dataset import DataSet
+from subt_detection.datasets.sample import GroundTruth
 from subt_detection.detectors.detection import LABELS, Detection, kind_of
+from subt_detection.evaluation.average_precision import MIN_IOU, ON_IGNORED
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.overlap import containment, iou
-from subt_detection.pipeline.pipeline import Pipeline, load_detectors
-from subt_detection.pipeline.settings import SENSORS, Sensor, Settings
-from subt_detection.training.dataset import DataSet
-from subt_detection.training.evaluation import MIN_IOU, ON_IGNORED
-from subt_detection.training.sample import Truth
+from subt_detection.pipeline import Pipeline, load_detectors
+from subt_detection.settings import SENSORS, Sensor, Settings
 
 _MODELS = ("parta2", "resqnet")
 
@@ -23,7 +23,7 @@ def pipeline_of(model: str, sensor: Sensor) -> Pipeline:
     return Pipeline(settings, load_detectors(settings, [sensor]))
 
 
-def judged(detections: list[Detection], truth: Truth) -> tuple[Array, int]:
+def judged(detections: list[Detection], truth: GroundTruth) -> tuple[Array, int]:
     """Which objects were found, and the number of false alarms. A person is found under either label."""
     found, false_alarms = np.zeros(len(truth.boxes), bool), 0
     for one in map(Detection.upright, detections):

@@ -4,11 +4,11 @@ import numpy as np
 
 from subt_detection.detectors.detection import LABELS
 from subt_detection.formats.bag_writer import Entry
-from subt_detection.training.simulation.camera import DepthCamera
-from subt_detection.training.simulation.drive import recorded
-from subt_detection.training.simulation.lidar import SENSORS, Lidar
-from subt_detection.training.simulation.rover import Rover
-from subt_detection.training.simulation.scene import build_scene
+from subt_detection.simulation.camera import DepthCamera
+from subt_detection.simulation.drive import recorded
+from subt_detection.simulation.lidar import SENSORS, Lidar
+from subt_detection.simulation.rover import Rover
+from subt_detection.simulation.scene import build_scene
 
 # As wide as a RealSense D435's view: the heightmap, and so the network's time, grows with it.
 _CAMERA = DepthCamera(640, 480, field_of_view_rad=np.radians(87), smoothing_px=1, flying=1, noise_at_1m=0.002)

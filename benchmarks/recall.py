@@ -19,17 +19,17 @@ from numpy.random import Generator
 from tqdm import trange
 
 from subt_detection.detectors.detection import ARTIFACTS
+from subt_detection.evaluation.average_precision import MIN_IOU
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.boxes import turned
+from subt_detection.geometry.boxes import rotate_z
 from subt_detection.geometry.overlap import iou
-from subt_detection.pipeline.pipeline import Pipeline, load_detectors
-from subt_detection.pipeline.settings import Settings
-from subt_detection.training.evaluation import MIN_IOU
-from subt_detection.training.recipe import WORLD_NAMES
-from subt_detection.training.simulation.lidar import SENSORS, Lidar
-from subt_detection.training.simulation.rover import Rover
-from subt_detection.training.simulation.scene import Scene, build_scene
-from subt_detection.training.simulation.windows import TRACK_M, joined_sweeps
+from subt_detection.pipeline import Pipeline, load_detectors
+from subt_detection.settings import Settings
+from subt_detection.simulation.lidar import SENSORS, Lidar
+from subt_detection.simulation.plan import WORLD_NAMES
+from subt_detection.simulation.rover import Rover
+from subt_detection.simulation.scene import Scene, build_scene
+from subt_detection.simulation.windows import TRACK_M, joined_sweeps
 
 _SEED, _FARTHEST_M, _USUAL_M, _PLAIN_VIEW = 4, 12.5, (2.5, 6.0), 0.1
 _WIDE_SCENES = 6  # for each of the others: most far artifacts are hidden
@@ -64,7 +64,7 @@ def trials(rng: Generator, scene: Scene, pipeline: Pipeline, conditions: dict[st
 
 def hidden_share(scene: Scene, sensor: Array, box: Array) -> float:
     """Of the lines of sight into the box, those that end well before it."""
-    places = turned(_PLACES * box[3:6], box[6]) + box[:3]
+    places = rotate_z(_PLACES * box[3:6], box[6]) + box[:3]
     ranges_m = np.linalg.norm(places, axis=1)
     ends_m = scene.surfaces.cast(sensor, places / ranges_m[:, None]).ranges_m
     return float((ends_m < ranges_m.min() - max(box[3:5]) / 2).mean())

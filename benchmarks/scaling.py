@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from subt_detection.cli.batch import bag_results
 from subt_detection.formats.bag_writer import Entry, cloud_message, tf_message, write_bag
 from subt_detection.formats.bags import open_bag
 from subt_detection.formats.messages import decode_transforms, stamp_ns
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.boxes import turned
+from subt_detection.geometry.boxes import rotate_z
+from subt_detection.offline.batch import bag_results
+from subt_detection.offline.replay import replay
 from subt_detection.paths import DEMO_BAG
-from subt_detection.pipeline.pipeline import Pipeline, load_detectors
-from subt_detection.pipeline.replay import replay
-from subt_detection.pipeline.settings import Sensor, Settings
-from subt_detection.pipeline.warm_up import warm_up
+from subt_detection.pipeline import Pipeline, load_detectors
+from subt_detection.ros.warm_up import warm_up
+from subt_detection.settings import Sensor, Settings
 
 _LIDAR = Settings.lidar_topics[0]
 _LAP_S, _LAP_GAP_M = 4.0, 20.0
@@ -51,7 +51,7 @@ def denser(points: Array, times: int) -> Array:
 
 def fuller(points: Array, times: int) -> Array:
     """More surfaces, and so more voxels."""
-    return np.concatenate([turned(points, 0.3 * one) + np.float32([0, 0, 0.06 * one]) for one in range(times)])
+    return np.concatenate([rotate_z(points, 0.3 * one) + np.float32([0, 0, 0.06 * one]) for one in range(times)])
 
 
 def write_laps(folder: Path, laps: int) -> None:

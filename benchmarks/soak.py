@@ -31,8 +31,8 @@ from vision_msgs.msg import Detection3DArray
 from subt_detection.formats.bag_writer import Entry, tf_message
 from subt_detection.formats.bags import typestore
 from subt_detection.formats.messages import decode_transforms, stamp_ns
-from subt_detection.pipeline.settings import Settings
 from subt_detection.ros.fastdds import profile_environment
+from subt_detection.settings import Settings
 
 _LAP_S, _PLACES, _PLACE_GAP_M = 4.0, 10, 30.0
 _PARTS = 4  # of the run, a row of the table each

@@ -22,17 +22,17 @@ from subt_detection.detectors.model import Model
 from subt_detection.formats.bag_writer import write_bag
 from subt_detection.formats.bags import open_bag
 from subt_detection.geometry.arrays import Array
-from subt_detection.pipeline import pipeline
-from subt_detection.pipeline.mission import Mission
-from subt_detection.pipeline.pipeline import Pipeline, load_detectors
-from subt_detection.pipeline.replay import replay_records
-from subt_detection.pipeline.result import Result
-from subt_detection.pipeline.settings import Sensor, Settings
-from subt_detection.pipeline.topics import pose_topics
-from subt_detection.pipeline.warm_up import warm_up
+from subt_detection.offline.replay import replay_records
+from subt_detection.offline.topics import pose_topics
+from subt_detection.pipeline import Pipeline, load_detectors, pipeline
+from subt_detection.ros.warm_up import warm_up
+from subt_detection.settings import Sensor, Settings
+from subt_detection.simulation.plan import WORLD_NAMES
+from subt_detection.tracking.mission import Mission
+from subt_detection.tracking.result import Result
 from subt_detection.training.checkpoint import Checkpoint
 from subt_detection.training.export import export
-from subt_detection.training.recipe import WORLD_NAMES, Recipe, Training
+from subt_detection.training.recipe import Recipe, Training
 
 _DRIVE_S, _LONG_DRIVE_S, _CAMERA_HZ = 3, 10, 15
 _PEER_WINDOWS, _PEER_MS = 24, 5000  # Each peer goes through them all, again and again for that long.

@@ -9,7 +9,7 @@ class InputError(Exception):
 
 
 @contextmanager
-def blaming(problem: str) -> Iterator[None]:
+def as_input_error(problem: str) -> Iterator[None]:
     """For calls into libraries, in which damaged bytes surface as any error at all."""
     try:
         yield

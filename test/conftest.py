@@ -1,8 +1,10 @@
 import pytest
 from hypothesis import settings
 
-from subt_detection.pipeline.pipeline import Pipeline, load_detectors
-from subt_detection.pipeline.settings import Settings
+from subt_detection.pipeline import Pipeline, load_detectors
+from subt_detection.settings import Settings
+
+pytest_plugins = ["test.simulated_data"]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")

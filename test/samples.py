@@ -10,10 +10,10 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from scipy.spatial.transform import Rotation
 
+from subt_detection.datasets.labels import read_labels
 from subt_detection.detectors.detection import LABELS, kind_of
 from subt_detection.formats.bag_writer import Entry, cloud_message, tf_message
 from subt_detection.formats.bags import open_bag, typestore
-from subt_detection.formats.labels import read_labels
 from subt_detection.formats.messages import ODOMETRY_TYPE, PATH_TYPE, decode_transforms
 from subt_detection.geometry.pose_buffer import Transform
 from subt_detection.paths import DEMO_BAG

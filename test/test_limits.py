@@ -7,8 +7,8 @@ from subt_detection.errors import InputError
 from subt_detection.formats.cloud_files import read_cloud
 from subt_detection.formats.pointcloud2 import decode_cloud
 from subt_detection.limits import CLOUD_POINTS, MODEL_BYTES, WINDOW_VOXELS
-from subt_detection.pipeline.pipeline import load_detectors
-from subt_detection.pipeline.settings import Settings
+from subt_detection.pipeline import load_detectors
+from subt_detection.settings import Settings
 from test.formats.test_files import PCD, PLY
 from test.samples import cloud
 

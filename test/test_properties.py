@@ -11,13 +11,13 @@ from scipy.spatial.transform import Rotation, Slerp
 from subt_detection.detectors.detection import LABELS, Detection
 from subt_detection.errors import InputError
 from subt_detection.formats.pointcloud2 import decode_cloud
-from subt_detection.geometry.boxes import transformed
+from subt_detection.geometry.boxes import transform_box
 from subt_detection.geometry.overlap import containment, iou
 from subt_detection.geometry.pose_buffer import PoseBuffer, PoseError, Transform
 from subt_detection.geometry.poses import interpolated, pose_matrices, quaternion
-from subt_detection.pipeline.finds import Finds
-from test.pipeline.test_finds import look
+from subt_detection.tracking.finds import Finds
 from test.samples import cloud
+from test.tracking.test_finds import look
 
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 boxes = st.tuples(*[st.floats(-1, 1)] * 3, *[st.floats(0.1, 2)] * 3, st.floats(-7, 7)).map(np.array)
@@ -106,7 +106,7 @@ def test_poses_and_quaternions_are_those_of_scipy(rng, time_s, spread):
 @given(boxes, boxes, seeds)
 def test_iou_is_symmetric_bounded_and_the_same_in_any_frame(first, second, rng):
     pair, pose = np.array([first, second]), random_pose(rng, level=True)
-    overlaps, elsewhere = iou(pair, pair), np.array([transformed(box, pose) for box in pair])
+    overlaps, elsewhere = iou(pair, pair), np.array([transform_box(box, pose) for box in pair])
     np.testing.assert_allclose(overlaps, [[1, overlaps[1, 0]], [overlaps[0, 1], 1]], atol=1e-9)
     assert 0 <= overlaps[0, 1] <= containment(pair, pair)[0, 1] + 1e-9 <= 1 + 2e-9
     np.testing.assert_allclose(iou(elsewhere, elsewhere), overlaps, atol=1e-9)
@@ -131,7 +131,7 @@ def test_a_rigid_correction_moves_every_find_and_merges_none(run, rng):
     finds, pose = Finds(2, 0.3), random_pose(rng, level=True)
     for number, (found, eye_x, share) in enumerate(run):
         finds.observe(found, look(0.3 * number, eye=(eye_x, 4, 0), share=share))
-    before = {find.id: transformed(find.box, pose)[:3] for find in finds.ranked()}
+    before = {find.id: transform_box(find.box, pose)[:3] for find in finds.ranked()}
     for _ in range(2):  # The second time, there is nothing to do.
         finds.place(lambda stamps_s: np.tile(pose, (len(stamps_s), 1, 1)))
         assert {find.id for find in finds.ranked()} == set(before)

@@ -11,10 +11,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from subt_detection.cli.batch import detect
-    from subt_detection.pipeline.pipeline import Pipeline, load_detectors
-    from subt_detection.pipeline.settings import Settings
+    from subt_detection.offline.batch import detect
+    from subt_detection.pipeline import Pipeline, load_detectors
     from subt_detection.report.picture import draw_run
+    from subt_detection.settings import Settings
 
     pipeline = Pipeline(Settings(), load_detectors(Settings()))
     results = list(detect([DEMO_BAG], args.out, pipeline, "lidar", {}))

@@ -18,8 +18,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from subt_detection.cli.batch import detect
-    from subt_detection.pipeline.pipeline import Pipeline, load_detectors
+    from subt_detection.offline.batch import detect
+    from subt_detection.pipeline import Pipeline, load_detectors
 
     settings = run_settings(args, min_score=args.min_score)
     pipeline = Pipeline(settings, load_detectors(settings))

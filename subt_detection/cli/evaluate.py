@@ -16,8 +16,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from subt_detection.evaluation.scorecard import Scorecard, compare, draw_curves
     from subt_detection.formats.atomic import replacing
-    from subt_detection.training.scorecard import Scorecard, compare, draw_curves
 
     settings = chosen_settings(args)
     others = [replace(settings, **{f"{args.sensor}_model": args.against})] if args.against else []

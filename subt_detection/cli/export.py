@@ -15,8 +15,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from subt_detection.datasets.dataset import DataSet
     from subt_detection.training.checkpoint import Checkpoint
-    from subt_detection.training.dataset import DataSet
     from subt_detection.training.export import export
     from subt_detection.training.validation import validated
 

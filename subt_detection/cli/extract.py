@@ -21,13 +21,13 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from subt_detection.cli.batch import bag_results
+    from subt_detection.datasets.labels import class_name
     from subt_detection.formats.atomic import new_folder
-    from subt_detection.formats.labels import class_name
-    from subt_detection.pipeline.pipeline import Pipeline, load_detectors
-    from subt_detection.pipeline.settings import SENSORS
+    from subt_detection.offline.batch import bag_results
+    from subt_detection.offline.extraction import extract
+    from subt_detection.pipeline import Pipeline, load_detectors
     from subt_detection.report.text import summarise
-    from subt_detection.training.extraction import extract
+    from subt_detection.settings import SENSORS
 
     if not args.every >= 0:
         raise InputError(f"--every must be 0 or more, not {args.every}")

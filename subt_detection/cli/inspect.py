@@ -30,7 +30,7 @@ def run(args: Namespace) -> None:
 
 
 def _data_sets(folders: list[Path], args: Namespace) -> None:
-    from subt_detection.training.inspection import census, draw_some, every_label
+    from subt_detection.offline.data_set_inspection import census, draw_some, every_label
 
     data = every_label(folders)
     print(census(data))
@@ -39,8 +39,8 @@ def _data_sets(folders: list[Path], args: Namespace) -> None:
 
 def _recordings(paths: list[Path], args: Namespace) -> None:
     from subt_detection.formats.bags import is_bag, open_bag
-    from subt_detection.pipeline.pipeline import Pipeline, load_detectors
-    from subt_detection.report.survey import survey_bag, survey_file
+    from subt_detection.offline.inspection import survey_bag, survey_file
+    from subt_detection.pipeline import Pipeline, load_detectors
 
     settings, failures = run_settings(args), []
     detectors = load_detectors(settings)

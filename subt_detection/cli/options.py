@@ -4,8 +4,8 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsConta
 from pathlib import Path
 from typing import Any
 
-from subt_detection.formats.schema import updated
-from subt_detection.pipeline.settings import SENSORS, Settings, read_settings
+from subt_detection.schema import updated
+from subt_detection.settings import SENSORS, Settings, read_settings
 from subt_detection.training.recipe import Recipe, read_recipe
 
 

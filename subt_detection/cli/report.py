@@ -15,8 +15,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from subt_detection.report.lists import finds_home, newest_list
     from subt_detection.report.page import write_saved_page
+    from subt_detection.ros.autosave import finds_home, newest_list
 
     finds = args.finds if args.finds and not args.finds.is_dir() else newest_list(args.finds or finds_home(""))
     print(f"Wrote {write_saved_page(finds, args.out)}")

@@ -7,8 +7,8 @@ from pathlib import Path
 from subt_detection.cli.options import add_jobs, add_recipe, chosen_recipe, given
 from subt_detection.errors import InputError
 from subt_detection.formats.atomic import check_new
-from subt_detection.formats.schema import updated
-from subt_detection.training.recipe import SENSOR_NAMES, WORLD_NAMES
+from subt_detection.schema import updated
+from subt_detection.simulation.plan import SENSOR_NAMES, WORLD_NAMES
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -49,11 +49,11 @@ def run(args: Namespace) -> None:
     if not 1 <= shard <= shards <= plan.scenes:
         raise InputError(f"--shard K N needs 1 <= K <= N <= {plan.scenes} scenes, not {shard} {shards}")
     if args.bag is None:
-        from subt_detection.training.simulation.data_set import write_data_set
+        from subt_detection.simulation.data_set import write_data_set
 
         write_data_set(args.out, plan, range(shard - 1, plan.scenes, shards), args.jobs)
     else:
-        from subt_detection.training.simulation.drive import write_drive
+        from subt_detection.simulation.drive import write_drive
 
         write_drive(args.out, plan, args.bag)
     print(f"Wrote {args.out}")

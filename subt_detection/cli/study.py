@@ -5,7 +5,7 @@ from pathlib import Path
 
 from subt_detection.cli.options import add_folders, add_jobs, given
 from subt_detection.errors import InputError
-from subt_detection.formats.schema import updated
+from subt_detection.schema import updated
 
 _OF_SIM_TO_REAL = ("real", "test", "weights", "seeds")
 _OF_RESQNET = ("validation", "samples", "levels", "iterations")
@@ -45,8 +45,8 @@ def run(args: Namespace) -> None:
 
 
 def _of_sim_to_real(args: Namespace) -> str:
-    from subt_detection.training.sim_to_real.study.report import Report
-    from subt_detection.training.sim_to_real.study.runs import Setup, results
+    from subt_detection.studies.sim_to_real.report import Report
+    from subt_detection.studies.sim_to_real.runs import Setup, results
 
     folders = {"synthetic": args.data, "real": args.real, "test": args.test}
     options = {name: [str(path.resolve()) for path in paths] for name, paths in folders.items()}
@@ -57,9 +57,9 @@ def _of_sim_to_real(args: Namespace) -> str:
 
 
 def _of_resqnet(args: Namespace) -> str:
-    from subt_detection.training.resqnet.study.experiments import ablation, optimisation
-    from subt_detection.training.resqnet.study.report import draw_ablation, draw_optimisation, tables
-    from subt_detection.training.resqnet.study.trials import Budget, Trials
+    from subt_detection.studies.resqnet.experiments import ablation, optimisation
+    from subt_detection.studies.resqnet.report import draw_ablation, draw_optimisation, tables
+    from subt_detection.studies.resqnet.trials import Budget, Trials
 
     budget = updated(Budget(), given(args, "samples", "levels", "steps", "iterations", "seed"))
     trials = Trials(args.data, args.validation, budget, args.out)

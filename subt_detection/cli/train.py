@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from subt_detection.cli.options import add_folders, add_jobs, add_recipe, chosen_recipe, given
-from subt_detection.formats.schema import read_yaml
+from subt_detection.schema import read_yaml
 from subt_detection.training.recipe import METHODS
 
 

@@ -5,7 +5,7 @@ from abc import abstractmethod
 import numpy as np
 
 from subt_detection.detectors.base import Detector, Outcome
-from subt_detection.detectors.close_ups import bearings, close_ups, swung
+from subt_detection.detectors.close_ups import bearings, close_ups, rotate_boxes
 from subt_detection.detectors.detection import Detection
 from subt_detection.detectors.point_input import down_sampled, point_input
 from subt_detection.detectors.voxel_input import voxel_input
@@ -13,8 +13,8 @@ from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.boxes import blend
 from subt_detection.geometry.cubes import cubes
 from subt_detection.geometry.ground import find_ground
-from subt_detection.geometry.overlap import iou, suppress
-from subt_detection.geometry.points import rotated
+from subt_detection.geometry.overlap import iou, nms
+from subt_detection.geometry.points import rotate_points
 
 _MAX_IOU = 0.15
 _MAX_CONTAINMENT = 0.5
@@ -30,14 +30,14 @@ class _ArtifactDetector(Detector):
         levelling = np.eye(3)
         if not level:
             levelling = find_ground(points, level=False).levelling
-            points = rotated(points, levelling)
+            points = rotate_points(points, levelling)
         (boxes, class_scores), labels = self._proposals(points), self.model.manifest.classes
         boxes, classes, scores = boxes.astype(float), class_scores.argmax(axis=1), class_scores.max(axis=1)
         strong = np.flatnonzero(scores >= np.array([self.thresholds[label] for label in labels])[classes])
         strong = strong[np.argsort(-scores[strong], kind="stable")[:_MOST_BOXES]]
 
         def distinct(indices: Array) -> Array:
-            return indices[suppress(boxes[indices], scores[indices], classes[indices], _MAX_IOU, _MAX_CONTAINMENT)]
+            return indices[nms(boxes[indices], scores[indices], classes[indices], _MAX_IOU, _MAX_CONTAINMENT)]
 
         if len(kept := distinct(strong)):
             boxes[kept] = [self._final_box(boxes[i], boxes, class_scores[:, classes[i]]) for i in kept]
@@ -82,7 +82,7 @@ class JudgedDetector(PartA2Detector):
         if not len(proposals):
             return proposals, priors
         boxes, scores = self.model.run(close_ups(points, proposals) | {"priors": priors}, ["boxes", "scores"])
-        return swung(boxes, bearings(proposals)), scores
+        return rotate_boxes(boxes, bearings(proposals)), scores
 
 
 class VoteNetDetector(_ArtifactDetector):

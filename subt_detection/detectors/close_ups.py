@@ -35,14 +35,14 @@ def close_ups(points: Array, boxes: Array) -> dict[str, Array]:
             groups[:, 0] = centres
             offsets_m = cells * (focus_m / (1 - np.linalg.norm(cells, axis=1, keepdims=True)))
             own[:] = offsets_m.take(np.resize(groups, (CLUMPS, CLUMP_POINTS)), axis=0)
-    return {"clumps": clumps, "subjects": swung(boxes, -bearings(boxes)).astype(np.float32)}
+    return {"clumps": clumps, "subjects": rotate_boxes(boxes, -bearings(boxes)).astype(np.float32)}
 
 
 def bearings(boxes: Array) -> Array:
     return np.asarray(np.arctan2(boxes[:, 1], boxes[:, 0]))
 
 
-def swung(boxes: Array, yaws: Array) -> Array:
+def rotate_boxes(boxes: Array, yaws: Array) -> Array:
     """Each box turned about the sensor by its own angle."""
     places = (boxes[:, 0] + 1j * boxes[:, 1]) * np.exp(1j * yaws)
     return np.column_stack([places.real, places.imag, boxes[:, 2:6], boxes[:, 6] + yaws])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.boxes import transformed, turned
+from subt_detection.geometry.boxes import rotate_z, transform_box
 from subt_detection.geometry.poses import quaternion
 
 SURVIVOR, CASUALTY = "survivor", "casualty"
@@ -33,9 +33,9 @@ class Detection:
 
     def upright(self) -> "Detection":
         """For a cloud that is level, where the tilt is a turn and at most the ground's slope."""
-        return replace(self, box=transformed(self.box, np.pad(self.tilt, (0, 1))), tilt=np.eye(3))
+        return replace(self, box=transform_box(self.box, np.pad(self.tilt, (0, 1))), tilt=np.eye(3))
 
     @property
     def orientation(self) -> list[float]:
         """A quaternion x, y, z, w."""
-        return quaternion(self.tilt @ turned(np.eye(3), self.box[6]).T)
+        return quaternion(self.tilt @ rotate_z(np.eye(3), self.box[6]).T)

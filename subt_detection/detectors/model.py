@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from subt_detection.errors import InputError, blaming
+from subt_detection.errors import InputError, as_input_error
 from subt_detection.geometry.arrays import Array
 from subt_detection.limits import MODEL_BYTES, check_limit
 from subt_detection.paths import model_file
@@ -52,7 +52,7 @@ class Model:
 
     def run(self, arrays: dict[str, Array], outputs: list[str]) -> list[Array]:
         """The graph takes those of the arrays that it needs. A part of it whose inputs are left out does not run."""
-        with blaming("the model failed"):
+        with as_input_error("the model failed"):
             answers = self.session.run(outputs, {name: arrays.get(name, empty) for name, empty in self.inputs.items()})
         if not all(np.isfinite(answer).all() for answer in answers):  # No score would pass, and nothing be found.
             raise InputError("the model failed: it gave numbers that are not finite")
@@ -82,5 +82,5 @@ def _session(path: Path, device: str, threads: int) -> onnxruntime.InferenceSess
     options.add_session_config_entry("session.force_spinning_stop", "1")
     options.enable_mem_pattern = False  # It plans memory anew for each input size, and no two windows have the same.
     use_cuda = device != "cpu" and _CUDA in onnxruntime.get_available_providers()
-    with blaming(f"{path} cannot be loaded as an ONNX model"):
+    with as_input_error(f"{path} cannot be loaded as an ONNX model"):
         return onnxruntime.InferenceSession(str(path), options, providers=[_CUDA, _CPU] if use_cuda else [_CPU])

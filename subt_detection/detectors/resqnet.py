@@ -13,8 +13,8 @@ from subt_detection.detectors.heightmap_input import HEAT_STRIDE, heightmap_inpu
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.ground import find_ground
 from subt_detection.geometry.heightmap import Heightmap, project
-from subt_detection.geometry.overlap import suppress
-from subt_detection.geometry.points import rotated
+from subt_detection.geometry.overlap import nms
+from subt_detection.geometry.points import rotate_points
 
 _MAX_IOU = 0.2
 _MAX_CONTAINMENT = 0.5
@@ -25,10 +25,10 @@ class _ResQNet(Detector):
     def detect(self, points: Array, *, level: bool) -> Outcome:
         ground = find_ground(points, level=level)
         heightmap = project(
-            rotated(points, ground.levelling), ground.sensor_height_m, **self.model.manifest.preprocessing
+            rotate_points(points, ground.levelling), ground.sensor_height_m, **self.model.manifest.preprocessing
         )
         boxes, scores = self._regions(heightmap)
-        kept = suppress(boxes, scores, np.zeros(len(boxes)), _MAX_IOU, _MAX_CONTAINMENT)
+        kept = nms(boxes, scores, np.zeros(len(boxes)), _MAX_IOU, _MAX_CONTAINMENT)
         regions = [Detection(CASUALTY, float(scores[i]), boxes[i]) for i in kept]
         strong = [replace(one, tilt=ground.levelling.T) for one in regions if one.score >= self.thresholds[CASUALTY]]
         return Outcome(strong, heightmap, regions)

@@ -12,13 +12,13 @@ import zstandard
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
-from subt_detection.errors import InputError, blaming
+from subt_detection.errors import InputError, as_input_error
 from subt_detection.formats.messages import TF_TYPE
-from subt_detection.formats.schema import read_yaml
 from subt_detection.formats.storage.base import Storage, Stored, in_time_order
 from subt_detection.formats.storage.mcap_file import McapFile
 from subt_detection.formats.storage.ros1_file import Ros1File
 from subt_detection.formats.storage.sqlite_file import SqliteFile
+from subt_detection.schema import read_yaml
 
 _STORAGES: dict[str, Callable[[Path], Storage]] = {".bag": Ros1File, ".mcap": McapFile, ".db3": SqliteFile}
 _REPAIR = "If its recording was cut short, try 'mcap recover', 'ros2 bag reindex' or 'rosbag reindex'."
@@ -42,7 +42,7 @@ class Record:
     from_ros1: bool
 
     def serialised(self) -> bytes:
-        with blaming(f"a message on {self.topic} is no {self.type_name} of ROS 2"):
+        with as_input_error(f"a message on {self.topic} is no {self.type_name} of ROS 2"):
             if self.from_ros1:
                 return bytes(typestore().ros1_to_cdr(self.raw, self.type_name))
             if self.raw.startswith(zstandard.FRAME_HEADER):  # rosbag2's compression by message; CDR starts with 0
@@ -51,7 +51,7 @@ class Record:
 
     def message(self) -> Any:
         serialised = self.serialised()
-        with blaming(f"a message on {self.topic} is damaged"):
+        with as_input_error(f"a message on {self.topic} is damaged"):
             return typestore().deserialize_cdr(serialised, self.type_name)
 
 
@@ -79,7 +79,7 @@ class Bag:
     def _read(self, file: Path, part: Storage, topics: Collection[str]) -> Iterator[Stored]:
         if names := {name for name in part.topics if _absolute(name) in topics}:
             try:
-                with blaming(f"{file} cannot be read to its end"):
+                with as_input_error(f"{file} cannot be read to its end"):
                     yield from ((time_ns, _absolute(name), raw) for time_ns, name, raw in part.messages(names))
             except InputError as error:
                 if not part.cut_short:
@@ -97,7 +97,7 @@ def open_bag(path: Path) -> Iterator[Bag]:
     with ExitStack() as stack:
         for file in _listed_files(path) if path.is_dir() else [path]:
             try:
-                with blaming(f"{file} cannot be opened"):
+                with as_input_error(f"{file} cannot be opened"):
                     parts[file] = _STORAGES[_suffix(file)](_decompressed(file, stack))
             except InputError as error:
                 faults.append(str(error))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from subt_detection.errors import InputError, blaming
+from subt_detection.errors import InputError, as_input_error
 from subt_detection.formats.text_cloud import read_text_cloud
 from subt_detection.geometry.arrays import Array
 from subt_detection.limits import CLOUD_POINTS, check_limit
@@ -30,7 +30,7 @@ def read_cloud(path: Path) -> Array:
     reader = _READERS.get(path.suffix.lower())
     if reader is None:
         raise InputError(f"{path} is neither a bag nor a cloud file ({', '.join(_READERS)})")
-    with blaming(f"{path} cannot be read as {path.suffix}"):
+    with as_input_error(f"{path} cannot be read as {path.suffix}"):
         return reader(path)
 
 

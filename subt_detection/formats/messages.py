@@ -6,6 +6,7 @@ import numpy as np
 
 from subt_detection.geometry.pose_buffer import Transform
 from subt_detection.geometry.poses import Trajectory, is_pose, pose_matrices
+from subt_detection.settings import frame_name
 
 CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
 TF_TYPE = "tf2_msgs/msg/TFMessage"
@@ -20,11 +21,6 @@ def is_own_output(topic: str) -> bool:
 
 def stamp_ns(header: Any) -> int:
     return int(header.stamp.sec) * 10**9 + int(header.stamp.nanosec)
-
-
-def frame_name(text: str) -> str:
-    """ROS 1 allowed a leading slash, which means nothing."""
-    return text.lstrip("/")
 
 
 def decode_transforms(message: Any, *, static: bool) -> list[Transform]:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from subt_detection.errors import InputError
-from subt_detection.formats.messages import frame_name, stamp_ns
+from subt_detection.formats.messages import stamp_ns
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.points import measured, thinned
 from subt_detection.limits import CLOUD_POINTS, check_limit
+from subt_detection.settings import frame_name
 
 DATATYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}
 _TIME_FIELDS = ("time", "t", "timestamp", "offset_time", "time_stamp")

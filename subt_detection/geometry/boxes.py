@@ -8,13 +8,13 @@ import numpy as np
 from subt_detection.geometry.arrays import Array, kernel
 
 
-def turned(points: Array, yaw: float) -> Array:
+def rotate_z(points: Array, yaw: float) -> Array:
     """Points (..., 3) turned about the z axis."""
     cos, sin = np.cos(yaw), np.sin(yaw)
     return points @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]], points.dtype)
 
 
-def transformed(box: Array, pose: Array) -> Array:
+def transform_box(box: Array, pose: Array) -> Array:
     """The box in the parent frame of a pose (4, 4) that is nearly level."""
     yaw = np.arctan2(pose[1, 0], pose[0, 0])
     return np.array([*(pose[:3, :3] @ box[:3] + pose[:3, 3]), *box[3:6], box[6] + yaw])
@@ -22,9 +22,9 @@ def transformed(box: Array, pose: Array) -> Array:
 
 def enclosing(points: Array, yaw: float) -> Array:
     """The smallest box of that yaw round the points."""
-    local = turned(points, -yaw)
+    local = rotate_z(points, -yaw)
     low, high = local.min(axis=0), local.max(axis=0)
-    return np.array([*turned((low + high) / 2, yaw), *(high - low), yaw])
+    return np.array([*rotate_z((low + high) / 2, yaw), *(high - low), yaw])
 
 
 @kernel

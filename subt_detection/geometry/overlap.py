@@ -17,7 +17,7 @@ def containment(first: Array, second: Array) -> Array:
     return shared_volumes(first, second) / np.minimum(_volumes(first)[:, None], _volumes(second))
 
 
-def suppress(boxes: Array, scores: Array, classes: Array, max_iou: float, max_containment: float) -> list[int]:
+def nms(boxes: Array, scores: Array, classes: Array, max_iou: float, max_containment: float) -> list[int]:
     """The indices, best first, of the boxes that no better box overlaps by more than the limits.
 
     Containment counts within a class only: a backpack may well lie inside a survivor's box.

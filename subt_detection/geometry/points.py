@@ -68,7 +68,7 @@ def _extents(groups: Array, values: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def rotated(points: Array, rotation: Array) -> Array:
+def rotate_points(points: Array, rotation: Array) -> Array:
     """As float32. A matrix product would wake BLAS's threads, which then spin."""
     result = np.empty((len(points), 3), np.float32)
     for i in range(len(points)):

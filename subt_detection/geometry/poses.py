@@ -83,6 +83,6 @@ def gap_between(first: Array, second: Array) -> tuple[float, float]:
     return float(np.linalg.norm(first[:3, 3] - second[:3, 3])), float(np.arccos(min(max(cosine, -1), 1)))
 
 
-def moved(points: Array, pose: Array) -> Array:
+def transform_points(points: Array, pose: Array) -> Array:
     """Points (..., 3) in the pose's parent frame."""
     return np.asarray(np.einsum("ij,...j->...i", pose[:3, :3], points) + pose[:3, 3])

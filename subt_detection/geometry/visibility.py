@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 
 from subt_detection.geometry.arrays import Array, kernel
-from subt_detection.geometry.boxes import inside, turned
+from subt_detection.geometry.boxes import inside, rotate_z
 from subt_detection.geometry.points import thinned
 
 _PLACES = np.array(list(product((-1 / 3, 0, 1 / 3), repeat=3)))
@@ -15,7 +15,7 @@ _CONTEXT_M = 0.6
 _OWN_POINTS, _CONTEXT_POINTS = 1500, 1000
 
 
-def points_round(points: Array, box: Array) -> Array:
+def points_near(points: Array, box: Array) -> Array:
     """A sample (N, 3) of those in the box and near it, from its centre."""
     near = points[inside(points, box, _CONTEXT_M)]
     own = inside(near, box, 0.05)
@@ -25,12 +25,12 @@ def points_round(points: Array, box: Array) -> Array:
     return np.asarray(sample - box[:3], np.float32)
 
 
-def share_in_view(points: Array, box: Array) -> float:
+def visibility(points: Array, box: Array) -> float:
     """Of 27 places in the box, those towards which a beam got at least as far as the box.
 
     The sensor is at the origin of both. What is hidden, or in a blind zone, or gave no return, is not in view.
     """
-    places = turned(_PLACES * box[3:6], box[6]) + box[:3]
+    places = rotate_z(_PLACES * box[3:6], box[6]) + box[:3]
     range_m, radius_m = float(np.linalg.norm(box[:3])), float(np.linalg.norm(box[3:6])) / 2
     if range_m <= radius_m:
         return 0.0

@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from subt_detection.formats.labels import Labels
+from subt_detection.datasets.labels import Labels
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.boxes import footprint, inside, turned
+from subt_detection.geometry.boxes import footprint, inside, rotate_z
 from subt_detection.geometry.points import thinned
 from subt_detection.palette import BACKGROUND, colour
-from subt_detection.pipeline.overview import CEILING_M
+from subt_detection.tracking.keyframes import CEILING_M
 
 _RANGE_M = 12.0
 _CONTEXT_M = 0.3
@@ -41,7 +41,7 @@ def draw_labels(path: Path, title: str, points: Array, labels: Labels, counted: 
 def _from_the_side(axes: Axes, points: Array, box: Array, tint: tuple[float, float, float], line: str) -> None:
     """Looking at the box's longer side."""
     near = points[inside(points, box, _CONTEXT_M)]
-    local, own, side = turned(near - box[:3], -box[6]), inside(near, box, 0.0), int(box[4] > box[3])
+    local, own, side = rotate_z(near - box[:3], -box[6]), inside(near, box, 0.0), int(box[4] > box[3])
     axes.scatter(local[~own, side], local[~own, 2], color="0.4", s=1, linewidths=0)
     axes.scatter(local[own, side], local[own, 2], color=tint, s=2, linewidths=0)
     outline = footprint(np.array([0, 0, 0, box[3 + side], box[5], 0, 0]))

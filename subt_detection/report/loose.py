@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.points import rotated
-from subt_detection.geometry.visibility import points_round
-from subt_detection.pipeline.result import Result
-from subt_detection.report.records import detection_record
+from subt_detection.geometry.points import rotate_points
+from subt_detection.geometry.visibility import points_near
+from subt_detection.tracking.records import detection_record
+from subt_detection.tracking.result import Result
 
 _MOST = 100
 
@@ -34,6 +34,6 @@ class LooseDetections:
             if len(self.best) < _MOST or found.score > self.best[-1].record["score"]:
                 stamp_s = result.sweep.stamp_s if result.topic else None
                 place = {"source": source, "frame_id": result.frame_id, "first_seen": stamp_s, "last_seen": stamp_s}
-                points = points_round(rotated(result.points, np.ascontiguousarray(found.tilt.T)), found.box)
+                points = points_near(rotate_points(result.points, np.ascontiguousarray(found.tilt.T)), found.box)
                 self.best.append(Loose(detection_record(found) | place, points, float(found.box[6])))
                 self.best = sorted(self.best, key=lambda one: -one.record["score"])[:_MOST]

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from subt_detection.errors import blaming
+from subt_detection.errors import as_input_error
 from subt_detection.formats.atomic import replacing
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.points import thinned
 from subt_detection.palette import colour
 from subt_detection.report.loose import LooseDetections
 from subt_detection.report.plan import plan_picture
-from subt_detection.report.saved import PAGE_FILE, SCENE_FILE, Scene, read_finds
+from subt_detection.tracking.stored import PAGE_FILE, SCENE_FILE, Scene, read_finds
 
 _SCRIPTS = ("exports.js", "gestures.js", "map.js", "viewer.js", "page.js")
 _CANDIDATE_POINTS = 800  # There can be hundreds of them.
@@ -51,7 +51,7 @@ def page(title: str, record: dict[str, Any], scene: Scene, loose: LooseDetection
 def write_saved_page(finds: Path, out: Path | None = None) -> Path:
     """From a `finds.json` and the scene beside it. By default the page goes there too."""
     record, scene = read_finds(finds), Scene.read(finds.with_name(SCENE_FILE))
-    with blaming(f"{finds} cannot be read as a list of finds"):
+    with as_input_error(f"{finds} cannot be read as a list of finds"):
         text = page("/".join(finds.resolve().parent.parts[-2:]), record, scene)
     with replacing(out := out or finds.with_name(PAGE_FILE)) as draft:
         draft.write_text(text, encoding="utf-8")

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from subt_detection.geometry.boxes import footprint, inside
 from subt_detection.geometry.voxels import voxelise
 from subt_detection.palette import BACKGROUND, colour
-from subt_detection.pipeline.finds import Find
-from subt_detection.pipeline.overview import CEILING_M
-from subt_detection.pipeline.result import Result
+from subt_detection.tracking.finds import Find
+from subt_detection.tracking.keyframes import CEILING_M
+from subt_detection.tracking.result import Result
 
 
 def draw_run(path: Path, results: Sequence[Result], finds: Sequence[Find]) -> None:

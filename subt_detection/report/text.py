@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from subt_detection.pipeline.finds import Find
+from subt_detection.tracking.finds import Find
 
 
 def describe(find: Find) -> str:

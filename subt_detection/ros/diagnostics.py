@@ -7,10 +7,10 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 from std_msgs.msg import Header
 
-from subt_detection.pipeline.health import Level, Verdict
-from subt_detection.pipeline.result import problem_kind
+from subt_detection.ros.health import Level, Verdict
 from subt_detection.ros.matched_input import MatchedInput
 from subt_detection.ros.worker import Worker
+from subt_detection.tracking.result import problem_kind
 
 _REMEMBERED_S = 5.0  # a failure
 _GRACE_S = 3.0  # for discovery

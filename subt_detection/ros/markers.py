@@ -11,9 +11,9 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from subt_detection.detectors.detection import CASUALTY, Detection
 from subt_detection.palette import colour
-from subt_detection.pipeline.finds import Find
-from subt_detection.pipeline.result import Result
 from subt_detection.ros import messages
+from subt_detection.tracking.finds import Find
+from subt_detection.tracking.result import Result
 
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 _EDGE_ENDS = np.concatenate([(a, b) for a, b in combinations(_CORNERS, 2) if (a != b).sum() == 1])

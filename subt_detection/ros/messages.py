@@ -10,7 +10,7 @@ from vision_msgs.msg import Detection3D, Detection3DArray, ObjectHypothesisWithP
 
 from subt_detection.detectors.detection import Detection
 from subt_detection.geometry.arrays import Array
-from subt_detection.pipeline.finds import Find
+from subt_detection.tracking.finds import Find
 
 _FLOAT32_REACH_M = 16_000
 

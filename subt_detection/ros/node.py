@@ -16,14 +16,14 @@ from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
 from subt_detection.errors import InputError
-from subt_detection.pipeline.pipeline import Pipeline, load_detectors
-from subt_detection.pipeline.settings import NODE_NAME, SENSORS, Settings
-from subt_detection.pipeline.warm_up import warm_up
+from subt_detection.pipeline import Pipeline, load_detectors
 from subt_detection.ros.diagnostics import Diagnostics
 from subt_detection.ros.lifetime import running_ros
 from subt_detection.ros.matched_input import MatchedInput
 from subt_detection.ros.parameters import declare_settings, on_change
+from subt_detection.ros.warm_up import warm_up
 from subt_detection.ros.worker import Worker
+from subt_detection.settings import NODE_NAME, SENSORS, Settings
 
 _MATCH_PERIOD_S, _DIAGNOSTICS_PERIOD_S = 0.25, 1.0
 _POSE_DEPTH, _CLOUD_DEPTH = 100, 5
@@ -74,7 +74,7 @@ def run(node: Node, stop: Event) -> None:
 def _warm_pipeline(settings: Settings) -> Pipeline:
     if settings.lidar_odometry:
         try:
-            import_module("subt_detection.pipeline.lidar_odometry")
+            import_module("subt_detection.frontend.lidar_odometry")
         except ModuleNotFoundError as error:
             raise InputError(
                 f"lidar_odometry needs KISS-ICP ({error}); run scripts/install_pip_dependencies"

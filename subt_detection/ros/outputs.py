@@ -9,13 +9,13 @@ from sensor_msgs.msg import Image, PointCloud2
 from vision_msgs.msg import Detection3D, Detection3DArray
 from visualization_msgs.msg import Marker, MarkerArray
 
-from subt_detection.pipeline.finds import Find
-from subt_detection.pipeline.mission import Mission
-from subt_detection.pipeline.result import Result
 from subt_detection.report.heightmap_image import heightmap_image
 from subt_detection.report.text import describe
 from subt_detection.ros import messages
 from subt_detection.ros.markers import find_markers, marker_array
+from subt_detection.tracking.finds import Find
+from subt_detection.tracking.mission import Mission
+from subt_detection.tracking.result import Result
 
 _LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _CURRENT_S = 1.0

@@ -8,7 +8,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from subt_detection.errors import InputError
-from subt_detection.pipeline.settings import Settings, settings_from
+from subt_detection.settings import Settings, settings_from
 
 
 def declare_settings(node: Node) -> Settings:

@@ -15,13 +15,13 @@ from rclpy.serialization import deserialize_message
 
 from subt_detection.errors import InputError
 from subt_detection.formats.messages import decode_odometry, decode_path, decode_transforms, stamp_ns
-from subt_detection.pipeline.health import SensorHealth
-from subt_detection.pipeline.mission import PATH_PERIOD_S
-from subt_detection.pipeline.pipeline import Pipeline
-from subt_detection.pipeline.result import Result
-from subt_detection.pipeline.settings import SENSORS
-from subt_detection.report.lists import Lists
+from subt_detection.pipeline import Pipeline
+from subt_detection.ros.autosave import Lists
+from subt_detection.ros.health import SensorHealth
 from subt_detection.ros.outputs import Outputs
+from subt_detection.settings import SENSORS
+from subt_detection.tracking.mission import PATH_PERIOD_S
+from subt_detection.tracking.result import Result
 
 Item = TypeVar("Item")
 _IDLE_S = 0.1  # How often the waiting sweeps' deadlines are checked while no cloud comes.

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
+from subt_detection.datasets.sample import GroundTruth, Sample, on_object
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.boxes import inside, turned
+from subt_detection.geometry.boxes import inside, rotate_z
 from subt_detection.geometry.overlap import shared_volumes
 from subt_detection.geometry.points import within_cylinder
-from subt_detection.pipeline.settings import Settings
-from subt_detection.training.sample import Sample, Truth, on_object
+from subt_detection.settings import Settings
 
 _MAX_SCALING = 0.1
 _MAX_JITTER_M = 0.02
@@ -23,7 +23,7 @@ class Crop:
     """A cylinder of a cloud, with its axis at the origin."""
 
     points: Array
-    truth: Truth
+    truth: GroundTruth
     sensor: Array  # (3,)
 
 
@@ -37,7 +37,7 @@ def cropped(sample: Sample, centre: Array, radius_m: float) -> Crop:
     for i in np.flatnonzero(counted & touched & (distances_m + reaches_m > radius_m)):
         whole = on_object(sample.points, sample.truth.boxes[i]).sum()
         counted[i] = on_object(points, boxes[i]).sum() >= _WHOLE_SHARE * whole
-    return Crop(points, Truth(boxes, sample.truth.labels, counted)[touched], shift)
+    return Crop(points, GroundTruth(boxes, sample.truth.labels, counted)[touched], shift)
 
 
 def whole_window(sample: Sample) -> Crop:
@@ -50,13 +50,13 @@ def augmented(rng: Generator, crop: Crop) -> Crop:
     mirror, yaw = rng.choice([-1, 1]), rng.uniform(-np.pi, np.pi)
     scale = 1 + rng.uniform(-_MAX_SCALING, _MAX_SCALING)
     tilt = Rotation.from_rotvec([*rng.normal(0, rng.choice([0.005, 0.04]), 2), 0]).as_matrix()
-    matrix, shift = scale * turned(np.diag([1.0, mirror, 1.0]), yaw) @ tilt, rng.uniform(-0.2, 0.2, 3)
+    matrix, shift = scale * rotate_z(np.diag([1.0, mirror, 1.0]), yaw) @ tilt, rng.uniform(-0.2, 0.2, 3)
     points = crop.points @ matrix.astype(np.float32) + shift.astype(np.float32)
     if rng.random() < 0.3:
         points += rng.uniform(0, _MAX_JITTER_M) * (2 * rng.random(points.shape, np.float32) - 1)
     old = crop.truth.boxes
     boxes = np.column_stack([old[:, :3] @ matrix + shift, old[:, 3:6] * scale, mirror * old[:, 6] + yaw])
-    return Crop(points, Truth(boxes, crop.truth.labels, crop.truth.counted), crop.sensor @ matrix + shift)
+    return Crop(points, GroundTruth(boxes, crop.truth.labels, crop.truth.counted), crop.sensor @ matrix + shift)
 
 
 def transplanted(rng: Generator, host: Sample, donor: Sample) -> Sample:
@@ -70,14 +70,14 @@ def transplanted(rng: Generator, host: Sample, donor: Sample) -> Sample:
     source = donor.truth.boxes[index]
     own = donor.points[on_object(donor.points, source)]
     for yaw in rng.uniform(-np.pi, np.pi, 4):
-        box = np.array([*turned(source[:3], yaw), *source[3:6], source[6] + yaw])
+        box = np.array([*rotate_z(source[:3], yaw), *source[3:6], source[6] + yaw])
         column = host.points[inside(host.points, box + np.array([0, 0, 0, 0, 0, 0.6, 0]), 0.1), 2]
         if len(column) < 5 or np.ptp(column) > 0.1 or abs(column.mean() - box[2] + box[5] / 2) > 0.3:
             continue
         lift = np.array([0, 0, column.mean() - box[2] + box[5] / 2], np.float32)
         box[:3] += lift
         if not shared_volumes(box[None], host.truth.boxes).any():
-            moved = turned(own, yaw) + lift
+            moved = rotate_z(own, yaw) + lift
             points = np.vstack([host.points[~_shadowed(host.points, moved)], moved])
             labels = np.append(host.truth.labels, donor.truth.labels[index])
             return Sample.labelled(points, np.vstack([host.truth.boxes, box]), labels)
@@ -87,7 +87,7 @@ def transplanted(rng: Generator, host: Sample, donor: Sample) -> Sample:
 def _shadowed(points: Array, blocker: Array) -> Array:
     """Which points lie behind the blocker, within the bearings and slopes that it spans."""
     ahead = -np.arctan2(blocker[:, 1].mean(), blocker[:, 0].mean())
-    points, blocker = turned(points, ahead), turned(blocker, ahead)
+    points, blocker = rotate_z(points, ahead), rotate_z(blocker, ahead)
     spans = blocker[:, 1:] / blocker[:, :1]
     behind = np.flatnonzero(points[:, 0] > blocker[:, 0].min())
     sights = points[behind, 1:] / points[behind, :1]

@@ -12,7 +12,7 @@ from torch.optim import Optimizer
 
 from subt_detection.errors import InputError
 from subt_detection.formats.atomic import replacing
-from subt_detection.formats.schema import updated
+from subt_detection.schema import updated
 from subt_detection.training.designs import Design, design_of
 from subt_detection.training.networks.judge import Judge
 from subt_detection.training.recipe import Recipe

@@ -8,15 +8,15 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
+from subt_detection.datasets.dataset import DataSet
+from subt_detection.datasets.sample import GroundTruth, Sample
 from subt_detection.errors import InputError
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.overlap import containment
-from subt_detection.pipeline.settings import Settings
+from subt_detection.settings import Settings
 from subt_detection.training.augmentation import Crop, augmented, cropped, transplanted, whole_window
-from subt_detection.training.dataset import DataSet
 from subt_detection.training.networks.backbone import Backbone
 from subt_detection.training.recipe import ALIGNING_METHODS, Training
-from subt_detection.training.sample import Sample, Truth
 from subt_detection.training.sources import Sources
 
 _ARTIFACT_SHARE = 0.8  # of the clouds, and of their crops
@@ -29,7 +29,7 @@ _MOST_ATTEMPTS = 100
 @dataclass(frozen=True)
 class Batch:
     inputs: dict[str, Array]  # the network's
-    truth: Truth
+    truth: GroundTruth
     shifts_m: Array  # (crops,): the x of each crop's axis
     real: Array  # (crops,)
 
@@ -80,7 +80,7 @@ def _unlabelled_crops(rng: Generator, data: DataSet, plan: Training, network: Ba
     cloud, side_m = _any_cloud(rng, data), 1.4 * plan.crop_m + _GAP_M / 2
     centres = [*_false_alarms(network, cloud), *_anywhere(rng, cloud, plan.unlabelled_crops)]
     for centre in centres[: plan.unlabelled_crops]:
-        yield replace(_crop(rng, cloud, centre, plan), truth=Truth.ignoring([0, 0, 0, side_m, side_m, 20, 0]))
+        yield replace(_crop(rng, cloud, centre, plan), truth=GroundTruth.ignoring([0, 0, 0, side_m, side_m, 20, 0]))
 
 
 def _any_cloud(rng: Generator, data: DataSet, among: list[int] | None = None) -> Sample:
@@ -126,4 +126,4 @@ def _laid_out(drawn: list[tuple[Crop, bool]], pitch_m: float, network: Backbone)
     placed = list(zip(crops, shifts, strict=True))
     clouds, sensors = [crop.points + shift for crop, shift in placed], [crop.sensor + shift for crop, shift in placed]
     truths = [replace(crop.truth, boxes=crop.truth.boxes + np.r_[shift, 0, 0, 0, 0]) for crop, shift in placed]
-    return Batch(network.inputs(clouds, np.array(sensors)), Truth.joined(truths), shifts[:, 0], np.array(real))
+    return Batch(network.inputs(clouds, np.array(sensors)), GroundTruth.joined(truths), shifts[:, 0], np.array(real))

@@ -14,7 +14,7 @@ from subt_detection.detectors.contours import PATCH_PX
 from subt_detection.detectors.detection import CASUALTY
 from subt_detection.detectors.heightmap_input import CHANNELS
 from subt_detection.geometry.arrays import Array
-from subt_detection.pipeline.settings import Sensor
+from subt_detection.settings import Sensor
 from subt_detection.training import crop_batches
 from subt_detection.training.crop_batches import Batch
 from subt_detection.training.networks import parta2, parta2_loss, votenet, votenet_loss

@@ -10,11 +10,11 @@ import numpy as np
 from safetensors.torch import load, save
 from torch import nn
 
+from subt_detection.simulation.workers import worker_pool
 from subt_detection.training.designs import design_of
 from subt_detection.training.precision import has_bfloat16, precision_of
 from subt_detection.training.recipe import Training
 from subt_detection.training.sources import Sources
-from subt_detection.training.workers import worker_pool
 
 _given: dict[str, Any] = {}  # to a worker as it starts, as it is too large to send with every step
 

@@ -5,9 +5,9 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from subt_detection.datasets.dataset import DataSet
 from subt_detection.training import ranks
 from subt_detection.training.checkpoint import BEST_FILE, LATEST_FILE, Checkpoint
-from subt_detection.training.dataset import DataSet
 from subt_detection.training.feed import Feed
 from subt_detection.training.judging.bank import Bank
 from subt_detection.training.learner import Learner

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from subt_detection.datasets.dataset import DataSet
+from subt_detection.datasets.layouts import read_unlabelled_folder
 from subt_detection.errors import InputError
-from subt_detection.formats.data_folders import read_unlabelled_folder
-from subt_detection.training.dataset import DataSet
 from subt_detection.training.designs import design_of
 from subt_detection.training.recipe import Training
 from subt_detection.training.sources import Sources

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
+from subt_detection.datasets.dataset import DataSet
 from subt_detection.errors import InputError
-from subt_detection.training.dataset import DataSet
 from subt_detection.training.recipe import ALIGNING_METHODS, Training
 
 _NONE = DataSet([], ())

@@ -9,8 +9,8 @@ from typing import Any
 import torch
 
 from subt_detection.errors import InputError
-from subt_detection.formats.schema import updated
 from subt_detection.paths import model_file
+from subt_detection.schema import updated
 from subt_detection.training.checkpoint import BEST_FILE, LATEST_FILE, Checkpoint
 from subt_detection.training.recipe import Recipe, Training
 

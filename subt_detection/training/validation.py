@@ -9,13 +9,13 @@ from tempfile import TemporaryDirectory
 
 import torch
 
+from subt_detection.datasets.dataset import DataSet
 from subt_detection.detectors.artifacts import JudgedDetector
 from subt_detection.detectors.model import load_model
 from subt_detection.errors import InputError
-from subt_detection.pipeline.settings import Settings
+from subt_detection.evaluation.average_precision import Curve, best_thresholds, evaluate, mean_ap, with_artifacts
+from subt_detection.settings import Settings
 from subt_detection.training.checkpoint import Checkpoint, Validation
-from subt_detection.training.dataset import DataSet
-from subt_detection.training.evaluation import Curve, best_thresholds, evaluate, mean_ap, with_artifacts
 from subt_detection.training.export import export
 from subt_detection.training.judging.calibration import calibrate
 from subt_detection.training.judging.examples import Examples, as_met

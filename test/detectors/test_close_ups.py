@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from subt_detection.detectors.close_ups import CLUMP_POINTS, CLUMPS, bearings, close_ups, swung
-from subt_detection.geometry.boxes import turned
+from subt_detection.detectors.close_ups import CLUMP_POINTS, CLUMPS, bearings, close_ups, rotate_boxes
+from subt_detection.geometry.boxes import rotate_z
 from test.samples import box
 
 SUBJECT = np.array([box(4, size=(0.3, 0.3, 0.5))])
@@ -21,10 +21,10 @@ def seen(points, boxes=SUBJECT):
 @pytest.mark.parametrize("bearing", [0, 1, -2.5])
 def test_a_close_up_is_of_the_same_points_from_any_bearing(bearing):
     points = np.random.default_rng(0).normal([4, 0, 0], 0.1, (50, 3)).astype(np.float32)
-    boxes = swung(SUBJECT, np.array([bearing]))
+    boxes = rotate_boxes(SUBJECT, np.array([bearing]))
     assert bearings(boxes) == pytest.approx([bearing])
     np.testing.assert_allclose(close_ups(points, boxes)["subjects"], SUBJECT, atol=1e-6)
-    assert KDTree(seen(turned(points, bearing), boxes)).query(points - [4, 0, 0])[0].max() < 0.02
+    assert KDTree(seen(rotate_z(points, bearing), boxes)).query(points - [4, 0, 0])[0].max() < 0.02
 
 
 def test_the_subject_gets_far_more_than_its_share_of_the_clumps():

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
+from subt_detection.datasets.labels import Labels, read_labels, write_labels
 from subt_detection.detectors.detection import LABELS
 from subt_detection.errors import InputError
 from subt_detection.formats.atomic import replacing
 from subt_detection.formats.cloud_files import read_cloud
-from subt_detection.formats.labels import Labels, read_labels, write_labels
 from test.samples import box
 
 POINTS = np.array([[1.5, -2, 0.25], [3, 4, 5], [-6, 7, 8]], np.float32)

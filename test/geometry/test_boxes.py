@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from subt_detection.geometry.boxes import blend, enclosing, inside, transformed
-from subt_detection.geometry.overlap import containment, iou, suppress
+from subt_detection.geometry.boxes import blend, enclosing, inside, transform_box
+from subt_detection.geometry.overlap import containment, iou, nms
 from test.samples import box
 
 
@@ -43,7 +43,7 @@ def test_containment_is_of_the_smaller_box():
 def test_suppression_keeps_a_backpack_in_a_survivors_box_but_no_second_survivor():
     boxes = np.array([box(x=0.1, size=(2, 1, 1)), box(size=(2, 1, 1)), *[box(size=(0.3,) * 3)] * 2, box(y=1.1)])
     scores, classes = np.array([0.8, 0.9, 0.7, 0.6, 0.5]), np.array([2, 2, 2, 0, 2])
-    assert suppress(boxes, scores, classes, 0.15, 0.5) == [1, 3, 4]
+    assert nms(boxes, scores, classes, 0.15, 0.5) == [1, 3, 4]
 
 
 def test_blending_sees_through_half_and_quarter_turns():
@@ -59,4 +59,4 @@ def test_a_box_follows_its_points_into_another_frame():
     points = np.random.default_rng(0).normal(size=(50, 3))
     pose = np.array([[0, -1, 0, 5], [1, 0, 0, 6], [0, 0, 1, 7], [0, 0, 0, 1.0]])
     moved = points @ pose[:3, :3].T + pose[:3, 3]
-    np.testing.assert_allclose(transformed(enclosing(points, 0.3), pose), enclosing(moved, 0.3 + np.pi / 2))
+    np.testing.assert_allclose(transform_box(enclosing(points, 0.3), pose), enclosing(moved, 0.3 + np.pi / 2))

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from subt_detection.formats.pointcloud2 import Sweep
-from subt_detection.pipeline.health import Level, SensorHealth
-from subt_detection.pipeline.result import Result
+from subt_detection.ros.health import Level, SensorHealth
+from subt_detection.tracking.result import Result
 
 START_S = 1000.0  # of ROS's clock
 

@@ -6,10 +6,10 @@ from subt_detection.detectors.detection import kind_of
 from subt_detection.errors import InputError
 from subt_detection.formats.bags import open_bag
 from subt_detection.formats.pointcloud2 import Sweep
+from subt_detection.offline.replay import replay
 from subt_detection.paths import DEMO_BAG, MODELS
-from subt_detection.pipeline.pipeline import Pipeline, load_detectors
-from subt_detection.pipeline.replay import replay
-from subt_detection.pipeline.settings import Settings
+from subt_detection.pipeline import Pipeline, load_detectors
+from subt_detection.settings import Settings
 from test.samples import ALL_OF_THE_DEMO, BOTH_SENSORS, demo_artifacts_among, depth_view, link
 
 FLOOR = np.random.default_rng(0).uniform([1, -2, -0.6], [4, 2, -0.59], (500, 3)).astype(np.float32)

@@ -9,13 +9,13 @@ import pytest
 from subt_detection.cli.main import main
 from subt_detection.errors import InputError
 from subt_detection.formats.bags import open_bag
+from subt_detection.offline.replay import replay, replay_records
 from subt_detection.paths import DEMO_BAG
-from subt_detection.pipeline.pipeline import Pipeline
-from subt_detection.pipeline.replay import replay, replay_records
-from subt_detection.pipeline.settings import Settings
-from subt_detection.report.lists import Lists
-from subt_detection.report.records import finds_record
-from subt_detection.report.saved import resumable_record, resumed_mission
+from subt_detection.pipeline import Pipeline
+from subt_detection.ros.autosave import Lists
+from subt_detection.settings import Settings
+from subt_detection.tracking.records import finds_record
+from subt_detection.tracking.stored import resumable_record, resumed_mission
 from test.samples import LIDAR_TOPIC, confirmed_finds
 
 RUN, LIDAR = Settings(run_name="a"), {LIDAR_TOPIC: "lidar"}

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from subt_detection.geometry.boxes import inside, turned
+from subt_detection.datasets.sample import Sample, on_object
+from subt_detection.geometry.boxes import inside, rotate_z
 from subt_detection.training.augmentation import augmented, cropped, transplanted
-from subt_detection.training.sample import Sample, on_object
 from test.samples import box
 
 PERSON = box(4, 1, -0.4, size=(1.8, 0.5, 0.4), yaw=0.6)
-BODY = turned(np.random.default_rng(0).uniform(-0.3, 0.3, (300, 3)) * PERSON[3:6], 0.6) + PERSON[:3]
+BODY = rotate_z(np.random.default_rng(0).uniform(-0.3, 0.3, (300, 3)) * PERSON[3:6], 0.6) + PERSON[:3]
 DONOR = Sample.labelled(BODY.astype(np.float32), PERSON[None], ["survivor"])
 
 

@@ -6,14 +6,14 @@ from scipy.spatial.transform import Rotation
 
 from subt_detection.cli.main import main
 from subt_detection.geometry.axes import OPTICAL_TO_BODY
-from subt_detection.pipeline.pipeline import Pipeline, load_detectors
-from subt_detection.pipeline.settings import Settings
-from subt_detection.training.simulation import people
-from subt_detection.training.simulation.camera import DepthCamera
-from subt_detection.training.simulation.clutter import furniture, nature, soft, street
-from subt_detection.training.simulation.mesh import cuboid, sheet
-from subt_detection.training.simulation.paper_bodies import paper_body
-from subt_detection.training.simulation.rays import Surfaces
+from subt_detection.pipeline import Pipeline, load_detectors
+from subt_detection.settings import Settings
+from subt_detection.simulation import people
+from subt_detection.simulation.camera import DepthCamera
+from subt_detection.simulation.clutter import furniture, nature, soft, street
+from subt_detection.simulation.mesh import cuboid, sheet
+from subt_detection.simulation.paper_bodies import paper_body
+from subt_detection.simulation.rays import Surfaces
 from test.samples import read_lines
 
 FLOOR = cuboid(20, 20, 1).moved(z=-1)

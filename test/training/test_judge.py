@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from subt_detection.datasets.sample import GroundTruth, Sample
 from subt_detection.detectors.artifacts import JudgedDetector
 from subt_detection.detectors.close_ups import close_ups
 from subt_detection.detectors.detection import ARTIFACTS
@@ -17,7 +18,6 @@ from subt_detection.training.judging.examples import Examples, as_met, for_train
 from subt_detection.training.networks.judge import Judge
 from subt_detection.training.networks.targets import SKIN_M, outside_m
 from subt_detection.training.recipe import Recipe, Training
-from subt_detection.training.sample import Sample, Truth
 from subt_detection.training.sources import Sources
 from subt_detection.training.starting_point import read_weights, starting_point
 
@@ -66,7 +66,7 @@ def test_every_counted_artifact_is_an_example_and_no_ignored_one_is(detector, da
     for column, label in enumerate(ARTIFACTS):
         assert (wanted[:, column] > 0).sum() >= (cloud.truth.labels[cloud.truth.counted] == label).sum()
     met = as_met(detector, cloud)
-    ignored = Truth(cloud.truth.boxes, cloud.truth.labels, np.zeros_like(cloud.truth.counted))
+    ignored = GroundTruth(cloud.truth.boxes, cloud.truth.labels, np.zeros_like(cloud.truth.counted))
     left = as_met(detector, Sample(cloud.points, ignored))
     assert not left.wanted.any()
     assert len(left.wanted) <= len(met.wanted) - (met.wanted == 1).sum() < len(met.wanted)

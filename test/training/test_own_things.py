@@ -5,10 +5,10 @@ import pytest
 import trimesh
 
 from subt_detection.cli.main import main
-from subt_detection.training.dataset import DataSet
-from subt_detection.training.inspection import every_label
-from subt_detection.training.simulation.mesh import cuboid, joined
-from subt_detection.training.simulation.own_meshes import read_object, read_site
+from subt_detection.datasets.dataset import DataSet
+from subt_detection.offline.data_set_inspection import every_label
+from subt_detection.simulation.mesh import cuboid, joined
+from subt_detection.simulation.own_meshes import read_object, read_site
 
 SMALL = "simulation: {scenes: 3, views: 1, sweeps: [1], parked_share: 1, clutter: [0, 0], labels: [backpack]}"
 

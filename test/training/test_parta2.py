@@ -6,13 +6,13 @@ import onnx
 import pytest
 import torch
 
+from subt_detection.datasets.dataset import DataSet
 from subt_detection.detectors.detection import ARTIFACTS
 from subt_detection.detectors.model import load_model
 from subt_detection.detectors.voxel_input import voxel_input
 from subt_detection.geometry.overlap import iou
 from subt_detection.paths import MODELS
 from subt_detection.training.checkpoint import Checkpoint
-from subt_detection.training.dataset import DataSet
 from subt_detection.training.export import export
 from subt_detection.training.networks import box_code
 from subt_detection.training.networks.part_aggregation import roi_members

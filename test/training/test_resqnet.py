@@ -7,18 +7,18 @@ import pytest
 import torch
 
 from subt_detection.cli.main import main
+from subt_detection.datasets.dataset import DataSet
+from subt_detection.datasets.sample import Sample
 from subt_detection.detectors.heightmap_input import CHANNELS
 from subt_detection.detectors.model import load_model
 from subt_detection.geometry.boxes import inside
 from subt_detection.geometry.ground import Ground
 from subt_detection.paths import MODELS
+from subt_detection.studies.resqnet.trials import AUGMENTATIONS, Trials
 from subt_detection.training.checkpoint import Checkpoint
-from subt_detection.training.dataset import DataSet
 from subt_detection.training.export import export
 from subt_detection.training.recipe import Augmentations, read_recipe
 from subt_detection.training.resqnet import augmentation
-from subt_detection.training.resqnet.study.trials import AUGMENTATIONS, Trials
-from subt_detection.training.sample import Sample
 from test.samples import as_one_place, box
 
 GREY = np.full((200, 200), 100.0)

@@ -8,17 +8,17 @@ import pytest
 from subt_detection.formats.bag_writer import write_bag
 from subt_detection.formats.bags import open_bag
 from subt_detection.formats.pointcloud2 import decode_cloud
-from subt_detection.pipeline.pipeline import Pipeline, load_detectors
-from subt_detection.pipeline.replay import replay
-from subt_detection.pipeline.settings import Settings
-from subt_detection.training.simulation import people
-from subt_detection.training.simulation.camera import DepthCamera
-from subt_detection.training.simulation.drive import recorded
-from subt_detection.training.simulation.lidar import SENSORS, Lidar
-from subt_detection.training.simulation.mesh import cuboid
-from subt_detection.training.simulation.rays import Surfaces
-from subt_detection.training.simulation.rover import Rover
-from subt_detection.training.simulation.scene import Scene
+from subt_detection.offline.replay import replay
+from subt_detection.pipeline import Pipeline, load_detectors
+from subt_detection.settings import Settings
+from subt_detection.simulation import people
+from subt_detection.simulation.camera import DepthCamera
+from subt_detection.simulation.drive import recorded
+from subt_detection.simulation.lidar import SENSORS, Lidar
+from subt_detection.simulation.mesh import cuboid
+from subt_detection.simulation.rays import Surfaces
+from subt_detection.simulation.rover import Rover
+from subt_detection.simulation.scene import Scene
 from test.samples import BOTH_SENSORS, LIDAR_TOPIC, link
 
 

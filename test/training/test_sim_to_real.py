@@ -7,19 +7,19 @@ import scipy.linalg
 import torch
 
 from subt_detection.cli.main import main
+from subt_detection.datasets.dataset import DataSet
+from subt_detection.datasets.labels import Labels
+from subt_detection.datasets.layouts import Entry
 from subt_detection.detectors.detection import ARTIFACTS
 from subt_detection.detectors.model import load_model
-from subt_detection.formats.data_folders import Entry
-from subt_detection.formats.labels import Labels
 from subt_detection.geometry.sampling import farthest_points
 from subt_detection.training.checkpoint import LATEST_FILE, Checkpoint
 from subt_detection.training.crop_batches import draw_batch
-from subt_detection.training.dataset import DataSet
 from subt_detection.training.export import export
 from subt_detection.training.fit import fit
 from subt_detection.training.recipe import ALIGNING_METHODS, METHODS, Recipe, Training
 from subt_detection.training.sim_to_real.adaptive_sampling import adaptive_sample
-from subt_detection.training.sim_to_real.adversary import Adversary, flipped, gradient_penalty
+from subt_detection.training.sim_to_real.adversary import Adversary, gradient_penalty, gradient_reversal
 from subt_detection.training.sim_to_real.critics import PointCritic, VoxelCritic
 from subt_detection.training.sim_to_real.distances import Geodesic, LocalMmd, matrix_log, squared_mmd
 from subt_detection.training.sim_to_real.methods import alpha_at
@@ -55,8 +55,8 @@ def test_adaptive_sampling_keeps_the_critical_points_and_fills_up_with_their_nei
 
 def test_the_flip_changes_nothing_forwards_and_reverses_the_gradient():
     features = torch.tensor([1.0, -2.0], requires_grad=True)
-    assert torch.equal(flipped(features, 0.5), features)
-    flipped(features, 0.5).square().sum().backward()
+    assert torch.equal(gradient_reversal(features, 0.5), features)
+    gradient_reversal(features, 0.5).square().sum().backward()
     assert features.grad.tolist() == [-1, 2]
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from subt_detection.cli.main import main
-from subt_detection.training.evaluation import evaluate_with
-from subt_detection.training.sim_to_real.study.report import Report
-from subt_detection.training.sim_to_real.study.runs import SVM, UNTRAINED, VARIANTS, Run
-from subt_detection.training.sim_to_real.study.shape_factors import SlidingWindow, shape_factors
+from subt_detection.evaluation.average_precision import evaluate_with
+from subt_detection.studies.sim_to_real.report import Report
+from subt_detection.studies.sim_to_real.runs import SVM, UNTRAINED, VARIANTS, Run
+from subt_detection.studies.sim_to_real.shape_factors import SlidingWindow, shape_factors
 
 
 def test_the_shape_factors_of_a_line_a_square_and_a_cube():

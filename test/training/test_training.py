@@ -15,13 +15,13 @@ from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from subt_detection.cli.main import main
+from subt_detection.datasets.dataset import DataSet
+from subt_detection.datasets.labels import Labels
 from subt_detection.detectors.detection import ARTIFACTS
 from subt_detection.errors import InputError
-from subt_detection.formats.labels import Labels
+from subt_detection.evaluation.average_precision import mean_ap
 from subt_detection.training import fit as fitting
 from subt_detection.training.checkpoint import BEST_FILE, LATEST_FILE, Checkpoint
-from subt_detection.training.dataset import DataSet
-from subt_detection.training.evaluation import mean_ap
 from subt_detection.training.export import export
 from subt_detection.training.feed import Feed
 from subt_detection.training.fit import VALIDATION_MAP, fit

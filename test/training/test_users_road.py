@@ -6,19 +6,19 @@ import numpy as np
 import pytest
 
 from subt_detection.cli.main import main
+from subt_detection.datasets.dataset import DataSet
 from subt_detection.detectors.detection import LABELS
 from subt_detection.formats.bag_writer import Entry, tf_message, write_bag
 from subt_detection.geometry.boxes import enclosing
 from subt_detection.geometry.ground import find_ground
 from subt_detection.paths import DEMO_BAG
-from subt_detection.training.dataset import DataSet
-from subt_detection.training.simulation import artifacts
-from subt_detection.training.simulation.drive import recorded
-from subt_detection.training.simulation.lidar import SENSORS, Lidar
-from subt_detection.training.simulation.mesh import cuboid, lathe
-from subt_detection.training.simulation.rays import Surfaces
-from subt_detection.training.simulation.rover import Rover
-from subt_detection.training.simulation.scene import Scene
+from subt_detection.simulation import artifacts
+from subt_detection.simulation.drive import recorded
+from subt_detection.simulation.lidar import SENSORS, Lidar
+from subt_detection.simulation.mesh import cuboid, lathe
+from subt_detection.simulation.rays import Surfaces
+from subt_detection.simulation.rover import Rover
+from subt_detection.simulation.scene import Scene
 from test.samples import CAMERA_TOPIC, DEMO_TRUTH, demo_entries, labelcloud_box, link, save_as_labelcloud
 
 HELMET = lathe([(0.2, 0), (0.15, 0.02), (0.14, 0.1), (0.1, 0.18), (0.04, 0.22)])

@@ -5,21 +5,21 @@ import torch
 
 from subt_detection.detectors.model import load_model
 from subt_detection.detectors.point_input import down_sampled, point_input
-from subt_detection.geometry.boxes import turned
+from subt_detection.geometry.boxes import rotate_z
 from subt_detection.geometry.overlap import iou
 from subt_detection.paths import MODELS
-from subt_detection.pipeline.pipeline import Pipeline, load_detectors
-from subt_detection.pipeline.settings import Settings
+from subt_detection.pipeline import Pipeline, load_detectors
+from subt_detection.settings import Settings
+from subt_detection.simulation import people
+from subt_detection.simulation.lidar import SENSORS, Lidar
+from subt_detection.simulation.mesh import cuboid
+from subt_detection.simulation.rays import Surfaces
+from subt_detection.simulation.rover import Rover
+from subt_detection.simulation.scene import Scene
 from subt_detection.training.checkpoint import Checkpoint
 from subt_detection.training.export import export
 from subt_detection.training.networks import binned_boxes
 from subt_detection.training.recipe import Recipe, Training, read_recipe
-from subt_detection.training.simulation import people
-from subt_detection.training.simulation.lidar import SENSORS, Lidar
-from subt_detection.training.simulation.mesh import cuboid
-from subt_detection.training.simulation.rays import Surfaces
-from subt_detection.training.simulation.rover import Rover
-from subt_detection.training.simulation.scene import Scene
 
 ORIGIN = np.zeros((1, 3))
 
@@ -100,7 +100,7 @@ def test_shapes_that_minimise_the_loss_decode_to_their_boxes():
 
 def test_a_batch_gives_each_crop_the_votes_that_it_would_get_alone(cube, shipped):
     network, shift = shipped.network.eval(), np.array([14, 0, 0], np.float32)
-    clouds, sensors = [cube, turned(cube, 1.0) + shift], np.array([[0, 0, 0], shift])
+    clouds, sensors = [cube, rotate_z(cube, 1.0) + shift], np.array([[0, 0, 0], shift])
     with torch.no_grad():
         together = network.vote(network.tensors(network.inputs(clouds, sensors)))
         alone = [

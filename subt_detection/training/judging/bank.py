@@ -8,9 +8,9 @@ import torch
 from torch import nn
 from tqdm import tqdm
 
+from subt_detection.datasets.dataset import DataSet
 from subt_detection.detectors.artifacts import JudgedDetector
 from subt_detection.errors import InputError
-from subt_detection.training.dataset import DataSet
 from subt_detection.training.judging.examples import Examples, for_training
 from subt_detection.training.precision import best_device
 from subt_detection.training.recipe import Training

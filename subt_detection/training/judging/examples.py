@@ -9,13 +9,13 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from subt_detection.datasets.sample import GroundTruth, Sample
 from subt_detection.detectors.artifacts import JudgedDetector
-from subt_detection.detectors.close_ups import bearings, close_ups, swung
+from subt_detection.detectors.close_ups import bearings, close_ups, rotate_boxes
+from subt_detection.evaluation.average_precision import ON_IGNORED
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.overlap import containment, iou
 from subt_detection.training.augmentation import augmented, whole_window
-from subt_detection.training.evaluation import ON_IGNORED
-from subt_detection.training.sample import Sample, Truth
 
 _SLACK_M = 0.1  # Boxes are compared this much larger: the judge mends a small one that is a few centimetres off.
 _RIGHT_IOU = (0.12, 0.3)  # The wanted score rises from 0 to 1 over this span.
@@ -57,7 +57,7 @@ def for_training(rng: Generator, detector: JudgedDetector, cloud: Sample) -> Exa
     return _examples(detector, points, truth, np.vstack([boxes, rough]), np.pad(priors, ((0, len(rough)), (0, 0))))
 
 
-def _examples(detector: JudgedDetector, points: Array, truth: Truth, boxes: Array, priors: Array) -> Examples:
+def _examples(detector: JudgedDetector, points: Array, truth: GroundTruth, boxes: Array, priors: Array) -> Examples:
     """Less the proposals that lie on an ignored artifact."""
     truth = truth.never_empty()
     overlaps = _overlaps(boxes, truth.boxes) * truth.counted
@@ -65,7 +65,7 @@ def _examples(detector: JudgedDetector, points: Array, truth: Truth, boxes: Arra
     wanted = (owners.labels[:, None] == detector.model.manifest.classes) * rightness[:, None]
     kept = (rightness > 0) | ~(containment(boxes, truth.boxes[~truth.counted]) > ON_IGNORED).any(axis=1)
     clumps, subjects = close_ups(points, boxes[kept]).values()
-    columns = (subjects, priors[kept], swung(owners.boxes, -bearings(boxes))[kept], wanted[kept])
+    columns = (subjects, priors[kept], rotate_boxes(owners.boxes, -bearings(boxes))[kept], wanted[kept])
     return Examples(torch.from_numpy(clumps).half(), *(torch.from_numpy(column).float() for column in columns))
 
 

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from subt_detection.datasets.sample import GroundTruth
 from subt_detection.training.networks.set_abstraction import to_sight
-from subt_detection.training.sample import Truth
 
 SKIN_M = 0.03  # Noise puts an object's points this far outside its box.
 _DOUBT_M = 0.08  # Up to here, a seed may stand for both object and background.
@@ -17,13 +17,13 @@ _SOLE_M = 0.04  # The bottom of a box holds the floor too.
 
 @dataclass(frozen=True)
 class Targets:
-    truth: Truth
+    truth: GroundTruth
     boxes: Tensor  # (N, 7)
     classes: Tensor  # (N,), as the network numbers them
     counted: Tensor  # (N,)
 
     @classmethod
-    def of(cls, truth: Truth, classes: Sequence[str], like: Tensor) -> "Targets":
+    def of(cls, truth: GroundTruth, classes: Sequence[str], like: Tensor) -> "Targets":
         truth = truth.never_empty()
         numbers = [classes.index(label) if label else 0 for label in truth.labels]
         boxes, counted = like.new_tensor(truth.boxes), like.new_tensor(truth.counted).bool()

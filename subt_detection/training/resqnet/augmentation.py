@@ -7,12 +7,12 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
+from subt_detection.datasets.sample import Sample
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.boxes import turned
+from subt_detection.geometry.boxes import rotate_z
 from subt_detection.geometry.ground import Ground
 from subt_detection.geometry.heightmap import WHITE
-from subt_detection.geometry.points import rotated
-from subt_detection.training.sample import Sample
+from subt_detection.geometry.points import rotate_points
 
 _VGA_POINTS, _VGA_FOCAL_PX = 640 * 480, 525  # The paper's scales and sizes are read as those of such a camera.
 _MAX_SCALING = 0.12
@@ -46,7 +46,7 @@ def segment_removal(rng: Generator, points: Array) -> Array:
     """A square of 50, 100 or 150 pixels goes, round the line of sight to one of the points."""
     ahead = points[rng.integers(len(points))]
     bearing, slope = np.arctan2(ahead[1], ahead[0]), np.arctan2(ahead[2], np.hypot(*ahead[:2]))
-    forward, left, up = rotated(points, Rotation.from_euler("zy", [-bearing, slope]).as_matrix()).T
+    forward, left, up = rotate_points(points, Rotation.from_euler("zy", [-bearing, slope]).as_matrix()).T
     return points[np.maximum(abs(left), abs(up)) > forward * rng.choice([50, 100, 150]) / 2 / _VGA_FOCAL_PX]
 
 
@@ -62,10 +62,10 @@ def moved(rng: Generator, sample: Sample, ground: Ground) -> tuple[Sample, float
     """
     mirror, yaw = rng.choice([-1, 1]), rng.normal(0, 0.2) if rng.random() < 0.85 else rng.uniform(-np.pi, np.pi)
     scale, tilt = 1 + rng.uniform(-_MAX_SCALING, _MAX_SCALING), Rotation.from_rotvec([*rng.normal(0, 0.015, 2), 0])
-    matrix = scale * tilt.as_matrix() @ turned(np.diag([1.0, mirror, 1.0]), yaw).T @ ground.levelling
+    matrix = scale * tilt.as_matrix() @ rotate_z(np.diag([1.0, mirror, 1.0]), yaw).T @ ground.levelling
     shift = np.append(rng.uniform(-0.15, 0.15, 2), 0).astype(np.float32)
     old = sample.truth.boxes
     ahead = np.column_stack([np.cos(old[:, 6]), np.sin(old[:, 6]), 0 * old[:, 6]]) @ matrix.T
     boxes = np.column_stack([old[:, :3] @ matrix.T + shift, old[:, 3:6] * scale, np.arctan2(ahead[:, 1], ahead[:, 0])])
-    points = rotated(sample.points, matrix) + shift
+    points = rotate_points(sample.points, matrix) + shift
     return Sample(points, replace(sample.truth, boxes=boxes)), scale * ground.sensor_height_m

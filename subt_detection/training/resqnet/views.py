@@ -7,16 +7,16 @@ from functools import lru_cache
 import numpy as np
 from numpy.random import Generator
 
+from subt_detection.datasets.dataset import DataSet
+from subt_detection.datasets.sample import GroundTruth, Sample
 from subt_detection.errors import InputError
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.ground import Ground, NoGroundError, find_ground
 from subt_detection.geometry.heightmap import Heightmap, project
 from subt_detection.geometry.points import within_cylinder
-from subt_detection.pipeline.settings import Settings
-from subt_detection.training.dataset import DataSet
+from subt_detection.settings import Settings
 from subt_detection.training.recipe import Training
 from subt_detection.training.resqnet.augmentation import OF_CLOUDS, OF_IMAGES, moved
-from subt_detection.training.sample import Sample, Truth
 from subt_detection.training.sources import Sources
 
 CELL_M = 0.04
@@ -28,7 +28,7 @@ _MOST_CLOUDS_A_CROP = 100
 class View:
     heightmap: Heightmap
     image: Array
-    truth: Truth  # in the heightmap's frame
+    truth: GroundTruth  # in the heightmap's frame
 
 
 def random_views(rng: Generator, sources: Sources, plan: Training, *, local_ground: bool) -> Iterator[View]:

@@ -30,7 +30,7 @@ class Adversary(Alignment):
         self.optimisers = [torch.optim.Adam(critic.parameters(), _LEARNING_RATE, betas=(0.5, 0.9), fused=True)]
 
     def forward(self, sites: Sites, alpha: float) -> tuple[Tensor, Tensor]:
-        loss = self._wasserstein_loss(replace(sites, features=flipped(sites.features, alpha)))
+        loss = self._wasserstein_loss(replace(sites, features=gradient_reversal(sites.features, alpha)))
         return loss, -loss.detach()
 
     def learn(self, rng: Generator, sites: Sites) -> None:
@@ -63,7 +63,7 @@ def gradient_penalty(critic: Callable[[Sites], Tensor], sites: Sites) -> Tensor:
     return ((squares + 1e-12).sqrt() - 1).square().mean()
 
 
-def flipped(features: Tensor, alpha: float) -> Tensor:
+def gradient_reversal(features: Tensor, alpha: float) -> Tensor:
     """The same features, through which the gradient passes back reversed and scaled by alpha."""
     result: Tensor = _Flip.apply(features, alpha)
     return result

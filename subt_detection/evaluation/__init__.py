@@ -1,0 +1,1 @@
+"""Average precision and comparisons of models on labelled clouds."""

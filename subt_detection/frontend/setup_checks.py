@@ -1,0 +1,69 @@
+"""What is likely wrong with a sensor's set-up, judged from its points. The texts are for the user."""
+
+import numpy as np
+
+from subt_detection.formats.pointcloud2 import Sweep
+from subt_detection.frontend.deskew import PlacedSweep
+from subt_detection.geometry.arrays import Array
+from subt_detection.geometry.points import column_extents, thinned
+from subt_detection.settings import Sensor
+
+_SAMPLE = 6000
+_LEAST_POINTS = 100
+_UNITS = ((1000.0, "millimetres"), (150.0, "centimetres or millimetres"))  # by the least range of the nearest tenth
+_NEAR_M, _CELL_M, _FLAT_M = 8.0, 0.4, 0.12
+_LEVEL_M = 0.15  # Nearer to the sensor's height, every beam looks flat.
+
+
+def doubt(sweep: Sweep, placed: PlacedSweep, sensor: Sensor) -> str:
+    """Empty if all looks right."""
+    points = thinned(placed.points, _SAMPLE).astype(float)
+    if len(points) < _LEAST_POINTS:
+        return ""
+    if unit := wrong_unit(points):
+        return f"the cloud seems to be in {unit}, or far from its sensor; it must be in metres"
+    if placed.camera_axes is not None:
+        return ""
+    frame = f"'{sweep.frame_id}'" if sweep.frame_id else "the cloud"
+    if (points[:, 2] > 0).mean() > 0.99:
+        if placed.posed:
+            return f"by TF, all points are above the sensor: is the cloud in optical axes, while {frame} has x forward?"
+        return "all points are above the sensor: if the cloud is a camera's, in optical axes, its kind is rgbd"
+    if sensor == "lidar" and is_upside_down(points):
+        remedy = f"does TF give {frame} its true axes?" if placed.posed else f"z must be up in {frame}"
+        return f"the floor seems to be above the sensor, as if that were upside down: {remedy}"
+    return ""
+
+
+def wrong_unit(points: Array) -> str:
+    """Empty if the points (N, 3) may well be in metres. Some drivers put missing returns far away."""
+    near = np.percentile(np.linalg.norm(points, axis=1), 10)
+    return next((unit for least, unit in _UNITS if near > least), "")
+
+
+def is_upside_down(points: Array) -> bool:
+    """A LiDAR on a robot sees more floor than ceiling, and more of the space above it than below."""
+    near = points[np.hypot(points[:, 0], points[:, 1]) < _NEAR_M]
+    floor, ceiling = (_flat_count(near[side * near[:, 2] > _LEVEL_M]) for side in (-1, 1))
+    if ceiling < max(2 * floor, len(near) / 20, 20):
+        return False
+    return floor < ceiling / 20 or bool(np.percentile(near[:, 2], [1, 99]).sum() < 0)
+
+
+def why_empty(sweep: Sweep) -> str:
+    if not len(sweep.points):
+        return "the cloud has no valid points"
+    nearest_m = np.linalg.norm(sweep.points.astype(float), axis=1).min()
+    hint = "; is it in metres, with the sensor at its origin?" if nearest_m > 50 else ""
+    return f"the crop leaves none of the cloud's points, of which the nearest is {nearest_m:.1f} m away{hint}"
+
+
+def why_no_ground(sweep: Sweep, placed: PlacedSweep) -> str:
+    hint = f"does TF give '{sweep.frame_id}' its true axes?" if placed.posed else "is the sensor upright?"
+    return f"no ground is in view, so nothing on it can be found; if the floor should be in view, {hint}"
+
+
+def _flat_count(points: Array) -> int:
+    """How many of the points lie in cells with no height to them."""
+    low_m, high_m = column_extents(points, _CELL_M)
+    return int((high_m - low_m < _FLAT_M).sum())

@@ -1,0 +1,97 @@
+"""A bag's windows as a labelCloud folder, pre-labelled with the finds of the whole run."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from subt_detection.datasets import labelcloud
+from subt_detection.datasets.corrections import RECORD_FILE, Place, Record
+from subt_detection.datasets.labels import Labels
+from subt_detection.errors import InputError
+from subt_detection.formats.cloud_files import read_cloud, write_pcd
+from subt_detection.geometry.arrays import Array
+from subt_detection.geometry.axes import to_body_axes
+from subt_detection.geometry.boxes import inside, transform_box
+from subt_detection.geometry.ground import NoGroundError, find_ground
+from subt_detection.geometry.points import rotate_points
+from subt_detection.pipeline import Pipeline
+from subt_detection.settings import Sensor
+from subt_detection.tracking.mission import Mission
+from subt_detection.tracking.result import Result
+
+_LEAST_SIGHTINGS = 2  # Fewer than confirm a find: a wrong box is deleted sooner than a missing one is noticed.
+_LEAST_POINTS = 5  # A box round fewer would look wrong in that window, and be deleted from all.
+
+
+@dataclass(frozen=True)
+class _Window:
+    cloud: Path
+    stamp_s: float
+    pose: Array | None  # if it was placed: in `frame_id`, and once the run is over, in the frame of the finds
+    detections: Labels
+    frame_id: str
+
+
+def extract(
+    results: Iterable[Result], pipeline: Pipeline, folder: Path, classes: Sequence[str], every_s: float
+) -> list[Labels]:
+    """Write a window of each topic every so often, and return their labels. With no `classes`, all are negatives."""
+    for name in ("pointclouds", "labels"):
+        (folder / name).mkdir(parents=True)
+    (sensor,) = pipeline.detectors
+    windows = _written_windows(results, pipeline, folder / "pointclouds", every_s)
+    seen = [find for find in pipeline.mission.finds.ranked() if find.sightings >= _LEAST_SIGHTINGS and classes]
+    finds, places, written = Labels.of([(find.box, find.label) for find in seen]), {}, []
+    for window in windows:
+        labels = window.detections if classes else Labels.of([])
+        if window.pose is not None:
+            points = np.ascontiguousarray(read_cloud(window.cloud))
+            boxes = [transform_box(box, np.linalg.inv(window.pose)) for box in finds.boxes]
+            shown = [i for i, box in enumerate(boxes) if inside(points, box, 0.0).sum() >= _LEAST_POINTS]
+            labels = Labels.of([(boxes[i], finds.names[i]) for i in shown])
+            places[window.cloud.stem] = Place(window.stamp_s, window.pose, shown)
+        labelcloud.write_label_file(folder / "labels" / f"{window.cloud.stem}.json", window.cloud, labels)
+        written.append(labels)
+    labelcloud.write_classes(folder, classes or pipeline.detectors[sensor].model.manifest.classes)
+    Record(pipeline.settings.of(sensor).max_range_m, finds, places).write(folder / RECORD_FILE)
+    return written
+
+
+def _written_windows(results: Iterable[Result], pipeline: Pipeline, folder: Path, every_s: float) -> list[_Window]:
+    windows: list[_Window] = []
+    last_s: dict[str, float] = {}
+    for result in results:
+        stamp_s = result.sweep.stamp_s
+        if result.status != "ok" or abs(stamp_s - last_s.get(result.topic, -math.inf)) < every_s - 1e-3:
+            continue
+        try:
+            levelling = np.eye(3) if result.posed else _levelling(result.points, result.sensor)
+        except NoGroundError:
+            continue
+        last_s[result.topic], cloud, pose = stamp_s, folder / f"{len(windows):05}.pcd", np.eye(4)
+        pose[:3, 3] = result.origin
+        write_pcd(cloud, rotate_points(result.points, levelling))
+        level = [replace(found, tilt=levelling @ found.tilt).upright() for found in result.detections]
+        detections = Labels.of([(found.box, found.label) for found in level])
+        windows.append(_Window(cloud, stamp_s, pose if result.posed else None, detections, result.frame_id))
+    if not windows:
+        raise InputError("the bag gave no window with points")
+    return [_in_frame_of_finds(window, pipeline.mission) for window in windows]
+
+
+def _in_frame_of_finds(window: _Window, mission: Mission) -> _Window:
+    """One from before the odometry changed its frame stands alone."""
+    if window.pose is None or window.frame_id != mission.bearings.world:
+        return replace(window, pose=None)
+    return replace(window, pose=mission.track.placements(np.array([window.stamp_s]))[0] @ window.pose)
+
+
+def _levelling(points: Array, sensor: Sensor) -> Array:
+    """Without TF, a LiDAR is taken to be level, and a camera is levelled on the ground that it sees."""
+    if sensor == "lidar":
+        return np.eye(3)
+    axes = to_body_axes(points)
+    return find_ground(rotate_points(points, axes), level=False).levelling @ axes

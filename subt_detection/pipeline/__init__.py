@@ -1,1 +1,0 @@
-"""From sweeps to finds, with no ROS and no clock."""

@@ -1,0 +1,17 @@
+"""Things that are not artifacts, in families. Each maps its makers to how common they are."""
+
+from subt_detection.simulation.clutter.equipment import EQUIPMENT, FIXTURES
+from subt_detection.simulation.clutter.furniture import FURNITURE
+from subt_detection.simulation.clutter.litter import LITTER
+from subt_detection.simulation.clutter.nature import PLANTS, STONES
+from subt_detection.simulation.clutter.street import STREET
+
+FAMILIES = {
+    "equipment": EQUIPMENT,
+    "fixtures": FIXTURES,
+    "furniture": FURNITURE,
+    "litter": LITTER,
+    "plants": PLANTS,
+    "stones": STONES,
+    "street": STREET,
+}

@@ -1,0 +1,197 @@
+"""What work leaves standing about, and what is fixed to walls. Backs are towards -x."""
+
+import numpy as np
+from numpy.random import Generator
+
+from subt_detection.simulation.chance import log_uniform, pick
+from subt_detection.simulation.mesh import Mesh, cuboid, cylinder, joined, lathe, pillow, rod, wheel
+
+
+def crate(rng: Generator) -> Mesh:
+    return cuboid(*log_uniform(rng, 0.2, 1.1) * rng.uniform(0.55, 1.3, 3))
+
+
+def stack(rng: Generator) -> Mesh:
+    parts, top = [], 0.0
+    for _ in range(rng.integers(2, 5)):
+        box = cuboid(*rng.uniform([0.25, 0.25, 0.12], [0.65, 0.65, 0.45])).turned(yaw=rng.normal(0, 0.3))
+        if rng.random() < 0.6:
+            parts.append(box.moved(rng.normal(0, 0.05), rng.normal(0, 0.05), top))
+            top += box.size[2]
+        else:
+            parts.append(box.moved(rng.normal(0, 0.25), rng.normal(0, 0.5)))
+    return joined(parts)
+
+
+def case(rng: Generator) -> Mesh:
+    """A suitcase, a tool box, a jerry can or a computer: hard and flat-sided."""
+    depth, width, height = rng.uniform([0.14, 0.32, 0.2], [0.36, 0.8, 0.8])
+    shell = cuboid(depth, width, height) if rng.random() < 0.5 else pillow(depth, width, height, 14)
+    reach = height + (rng.uniform(0.25, 0.45) if rng.random() < 0.25 else 0.04)
+    handle = [rod([0, y, height], [0, y, reach], 0.01) for y in (0.08, -0.08)]
+    whole = joined([shell, *handle, rod([0, -0.08, reach], [0, 0.08, reach], 0.013)])
+    return whole.turned(pitch=np.pi / 2).grounded() if rng.random() < 0.25 else whole
+
+
+def bucket(rng: Generator) -> Mesh:
+    """A pail, a waste basket or a drum: wider for its height than an extinguisher."""
+    radius = log_uniform(rng, 0.12, 0.32)
+    height = radius * rng.uniform(1.5, 3.4)
+    foot = radius * min(rng.uniform(0.7, 1.2), 1)
+    hollow = [(radius - 0.01, height), (foot - 0.01, 0.03)] if rng.random() < 0.6 else []
+    pail = lathe([(foot, 0), (radius, height), *hollow])
+    return pail.turned(pitch=np.pi / 2).grounded() if rng.random() < 0.15 else pail
+
+
+def gas_bottle(rng: Generator) -> Mesh:
+    """A tall welding bottle or a squat one of propane."""
+    tall = rng.random() < 0.5
+    radius, height = rng.uniform([0.09, 0.95], [0.14, 1.6]) if tall else rng.uniform([0.145, 0.35], [0.2, 0.8])
+    return lathe([(radius, 0), (radius, height - radius), (radius * 0.55, height - 0.03), (radius * 0.5, height + 0.1)])
+
+
+def cone(rng: Generator) -> Mesh:
+    height = rng.uniform(0.3, 0.95)
+    radius = height * rng.uniform(0.17, 0.26)
+    whole = joined([cuboid(2.7 * radius, 2.7 * radius, 0.03), lathe([(radius, 0), (0.025, height)])])
+    return whole.turned(pitch=1.85).grounded() if rng.random() < 0.12 else whole
+
+
+def tripod(rng: Generator) -> Mesh:
+    """Under a lamp, a camera or a board."""
+    hub = rng.uniform(0.3, 1.4)
+    reach, top, radius = (
+        hub * rng.uniform(0.25, 0.6),
+        hub + max(rng.uniform(-0.3, 0.8), 0.05),
+        log_uniform(rng, 0.01, 0.05),
+    )
+    legs = [rod([reach * np.cos(a), reach * np.sin(a), 0], [0, 0, hub], radius) for a in (0, 2.09, 4.19)]
+    board = cuboid(0.02, *rng.uniform(0.3, 0.9, 2)).turned(*rng.normal(0, 0.2, 2))
+    head = board if rng.random() < 0.25 else oddment(rng)
+    return joined([*legs, rod([0, 0, hub * 0.7], [0, 0, top], radius * 1.3), head.moved(z=top)])
+
+
+def oddment(rng: Generator) -> Mesh:
+    """Something the size of a helmet, a hand tool or a bottle."""
+    length, width, height = rng.uniform([0.08, 0.06, 0.06], [0.32, 0.26, 0.26])
+    shapes = [cuboid(length, width, height), pillow(length, width, height), cylinder(width / 3, height)]
+    top = rod([-length / 2, 0, height], [length / 2, 0, height], 0.03)
+    return joined([shapes[rng.integers(3)], *([top] if rng.random() < 0.3 else [])])
+
+
+def timber(rng: Generator) -> Mesh:
+    """Planks or pipes, heaped or leaning."""
+    length, pitch = rng.uniform(0.9, 2.6), rng.uniform(1, 1.45) if rng.random() < 0.35 else 0
+    radius = log_uniform(rng, 0.025, 0.2)
+    pipe = rod([-length / 2, 0, radius], [length / 2, 0, radius], radius)
+    piece = pipe if rng.random() < 0.5 else cuboid(length, rng.uniform(0.08, 0.5), rng.uniform(0.03, 0.2))
+    pieces = [piece.turned(0, pitch + rng.normal(0, 0.06), rng.normal(0, 0.2)) for _ in range(rng.integers(1, 5))]
+    return joined(one.grounded().moved(y=rng.normal(0, 0.2)) for one in pieces)
+
+
+def pallet(rng: Generator) -> Mesh:
+    parts = [cuboid(1.2, 0.1, 0.12).moved(y=y) for y in (-0.35, 0, 0.35)]
+    parts += [cuboid(0.12, 0.8, 0.025).moved(x=x, z=0.12) for x in np.linspace(-0.54, 0.54, 6)]
+    return joined([*parts, *([stack(rng).moved(z=0.14)] if rng.random() < 0.5 else [])])
+
+
+def sandbags(rng: Generator) -> Mesh:
+    columns, rows = rng.integers(2, 5), rng.integers(1, 5)
+    depth, width, height = rng.uniform([0.3, 0.5, 0.12], [0.45, 0.7, 0.18])
+    bag = pillow(depth, width, height, 3.5)
+    places = [(i + j % 2 / 2, j) for j in range(rows) for i in range(columns - j % 2)]
+    return joined(bag.moved(rng.normal(0, 0.03), i * bag.size[1] * 0.9, j * 0.12) for i, j in places).grounded()
+
+
+def reel(rng: Generator) -> Mesh:
+    """A cable drum, a tyre or a coil of rope."""
+    radius, height = rng.uniform(0.18, 0.55), rng.uniform(0.2, 0.55)
+    waist = [(radius * 0.55, 0.03), (radius * 0.55, height - 0.03)]
+    drum = lathe([(radius, 0), (radius, 0.03), *waist, (radius, height - 0.03), (radius, height)])
+    whole = drum if rng.random() < 0.4 else wheel(radius, radius * rng.uniform(0.25, 0.6))
+    return whole.turned(roll=np.pi / 2 * rng.integers(2)).grounded()
+
+
+def ladder(rng: Generator) -> Mesh:
+    top = np.array([-rng.uniform(0.2, 0.6), 0, rng.uniform(0.9, 2.6)])
+    side = np.array([0, 0.22, 0])
+    rungs = [rod(top * up - side, top * up + side, 0.018) for up in np.arange(0.28, top[2], 0.28) / top[2]]
+    return joined([rod(side, top + side, 0.025), rod(-side, top - side, 0.025), *rungs]).grounded()
+
+
+def cart(rng: Generator) -> Mesh:
+    """A trolley, a generator, a mine car or another robot."""
+    length = log_uniform(rng, 0.45, 1.7)
+    width, height, radius = length * rng.uniform([0.5, 0.15, 0.08], [0.8, 0.7, 0.2])
+    tyre = wheel(radius, radius * 0.8)
+    parts = [tyre.moved(x * length, y * width) for x in (0.33, -0.33) for y in (0.5, -0.5)]
+    parts += [cuboid(length, width, height).moved(z=radius), oddment(rng).moved(z=radius + height)]
+    mast = rod([-length / 2, 0, radius], [-length * 0.6, 0, height + rng.uniform(0.2, 0.8)], 0.02)
+    return joined([*parts, mast])
+
+
+def contraption(rng: Generator) -> Mesh:
+    """A random assembly of solids, which stands for all that has no maker of its own."""
+    scale = log_uniform(rng, 0.25, 1.1)
+    parts = []
+    for _ in range(rng.integers(2, 9)):
+        a, b, c = scale * np.exp(rng.uniform(-2.2, 0.2, 3))
+        solids = [cuboid(a, b, c), cuboid(a, 0.02, 2 * c), cylinder(a / 2, c), cylinder(0.02, 2 * c), pillow(a, b, c)]
+        tilt = rng.normal(0, 0.7, 3) if rng.random() < 0.35 else np.pi / 2 * rng.integers(2, size=3)
+        parts.append(solids[rng.integers(5)].turned(*tilt).moved(*scale * rng.uniform(-0.4, 0.4, 3)))
+    return joined(parts).grounded()
+
+
+def jumble(rng: Generator) -> Mesh:
+    """Several things pushed together or thrown on each other, some under a cloth."""
+    makers = {
+        crate: 2,
+        case: 1,
+        bucket: 1,
+        tripod: 1,
+        oddment: 2,
+        timber: 1,
+        reel: 1,
+        cart: 1,
+        contraption: 3,
+        cloth: 2,
+    }
+    parts = []
+    for _ in range(rng.integers(2, 6)):
+        thing = pick(rng, makers)(rng).scaled(rng.uniform(0.5, 1))
+        roll, pitch = rng.normal(0, 0.4 * rng.integers(2), 2)
+        thing = thing.turned(roll, pitch, rng.uniform(0, 7)).grounded()
+        parts.append(thing.moved(rng.normal(0, 0.2), rng.normal(0, 0.35), max(rng.normal(0, 0.15), 0)))
+    return joined(parts)
+
+
+def cloth(rng: Generator) -> Mesh:
+    """A coat or a sheet, hanging in folds."""
+    depth, width, height = rng.uniform([0.08, 0.4, 0.6], [0.3, 0.9, 1.2])
+    return pillow(depth, width, height, 4).crumpled(rng, 0.04, 0.3)
+
+
+def wall_box(rng: Generator) -> Mesh:
+    """A switch box, a radiator, a sign or a shelf, mostly with a conduit."""
+    depth, width, height = log_uniform(rng, 0.03, 0.35), log_uniform(rng, 0.15, 1.2), log_uniform(rng, 0.12, 0.9)
+    conduit = rod([-depth / 3, 0, height], [-depth / 3, 0, 2.5], rng.uniform(0.01, 0.04))
+    return joined([cuboid(depth, width, height), *([conduit] if rng.random() < 0.5 else [])])
+
+
+def downpipe(rng: Generator) -> Mesh:
+    radius = log_uniform(rng, 0.025, 0.15)
+    flange = cylinder(radius * 1.5, rng.uniform(0.04, 0.25)).moved(z=rng.uniform(0, 0.8))
+    return joined([cylinder(radius, 3), flange])
+
+
+def valve(rng: Generator) -> Mesh:
+    radius, height = rng.uniform(0.03, 0.1), rng.uniform(0.3, 1)
+    bend = [rod([0, 0, 0], [0, 0, height], radius), rod([0, -0.8, height], [0, 0.1, height], radius)]
+    return joined([*bend, pick(rng, {oddment: 1, reel: 0.2})(rng).scaled(0.8).moved(z=height)])
+
+
+EQUIPMENT = {
+    crate: 4.0, stack: 2, case: 2.5, bucket: 3, gas_bottle: 1, cone: 1.5, tripod: 2.5, oddment: 2, timber: 2,
+    pallet: 0.7, sandbags: 0.5, reel: 1.2, ladder: 0.6, cart: 1.5, contraption: 5, jumble: 5, valve: 0.5,
+}  # fmt: skip
+FIXTURES = {wall_box: 5.0, downpipe: 2, oddment: 1, valve: 0.7, contraption: 1, cloth: 0.5}

@@ -1,0 +1,123 @@
+"""A spinning LiDAR and its faults."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from scipy.spatial.transform import Rotation
+
+from subt_detection.geometry.arrays import Array
+from subt_detection.simulation.chance import log_uniform
+from subt_detection.simulation.own_sensor import OwnLidar, read_sensor
+from subt_detection.simulation.rover import Rover
+from subt_detection.simulation.scene import Scene
+
+SWEEP_S = 0.1
+_MIN_RANGE_M = 0.4
+_EDGE_M = 0.08  # A step in range from one firing to the next that is more than a slope.
+_PULSE_LENGTH_M = 0.8  # Two surfaces closer than this along a beam give one return between them.
+
+
+@dataclass(frozen=True)
+class BeamTable:
+    elevations_deg: Array
+    columns: int  # firings a turn
+
+
+SENSORS = {
+    "vlp16": BeamTable(np.linspace(-15, 15, 16), 1800),
+    "hdl32": BeamTable(np.linspace(-30.67, 10.67, 32), 2170),
+    "os1_64": BeamTable(np.linspace(-22.5, 22.5, 64), 1024),
+    "os1_128": BeamTable(np.linspace(-22.5, 22.5, 128), 1024),
+}
+
+
+def beam_table(name: str) -> BeamTable:
+    """Of a known sensor, or of a user's file."""
+    if name in SENSORS:
+        return SENSORS[name]
+    own = read_sensor(name)
+    assert isinstance(own, OwnLidar)
+    return BeamTable(np.array(own.elevations_deg), own.columns)
+
+
+@dataclass(frozen=True)
+class Scan:
+    """One turn, as a driver gives it: each point is in the sensor's frame at its own time."""
+
+    points: Array  # (columns, beams, 3); NaN where nothing returned
+    times_s: Array  # (columns,)
+    poses: Array  # (columns, 4, 4): where the sensor truly was in the world
+
+
+@dataclass(frozen=True)
+class Lidar:
+    """One unit on one rover in one scene."""
+
+    beams: BeamTable
+    mount: Array  # (4, 4): the sensor in the rover's base
+    noise_m: float
+    beam_biases_m: Array
+    dropout: Array  # for each mesh of the scene, the chance that a return is lost
+    grazing_dropout: float  # the same, for a beam that skims a surface
+    grazing_sine: float  # of the angle to a surface below which a beam skims it; wide for a wet or polished one
+    mixing: float  # the chance of a mixed return at an edge
+    bloom: Array  # for each mesh, the chance that its edge catches the beam that passes next to it
+    dust: float  # the chance that a beam stops in mid-air
+    masts: Array  # (N, 2): where in a turn the rover's own parts block the view, and how far to each side
+
+    @classmethod
+    def random(cls, rng: Generator, beams: BeamTable, scene: Scene, height_m: float, tilt_rad: float = 0) -> "Lidar":
+        mount = np.eye(4)
+        mount[:3, :3], mount[2, 3] = Rotation.from_rotvec(rng.normal(0, tilt_rad, 3)).as_matrix(), height_m
+        dark = rng.random(len(scene.depths_m)) < 0.12
+        dark[0] = False
+        return cls(
+            beams,
+            mount,
+            noise_m=log_uniform(rng, 0.004, 0.026),
+            beam_biases_m=rng.normal(0, rng.uniform(0, 0.01), len(beams.elevations_deg)),
+            dropout=log_uniform(rng, 0.002, 0.08) + dark * rng.uniform(0, 0.5, len(scene.depths_m)),
+            grazing_dropout=max(rng.uniform(-1, 1), 0),
+            grazing_sine=log_uniform(rng, 0.15, 0.5),
+            mixing=max(rng.uniform(-0.3, 0.9), 0),
+            bloom=max(rng.uniform(-0.6, 1), 0) * rng.uniform(0, 1.5, len(scene.depths_m)),
+            dust=log_uniform(rng, 3e-4, 0.1) if rng.random() < 0.2 else 0,
+            masts=rng.uniform([0, 0.002], [1, 0.015], (max(int(rng.integers(-8, 5)), 0), 2)),
+        )
+
+    def scan(self, rng: Generator, scene: Scene, rover: Rover, end_s: float) -> Scan:
+        turn = (np.arange(self.beams.columns) + rng.random()) / self.beams.columns
+        times_s = end_s + (turn - 1) * SWEEP_S
+        azimuth, elevation = -2 * np.pi * turn[:, None], np.radians(self.beams.elevations_deg)
+        level = np.cos(elevation)
+        local = np.stack([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation) + 0 * azimuth], axis=-1)
+        poses = rover.poses(times_s) @ self.mount
+        directions = local @ poses[:, :3, :3].transpose(0, 2, 1)
+        hits = scene.surfaces.cast(poses[:, None, :3, 3], directions)
+
+        sunk_m = scene.depths_m[hits.meshes] * rng.standard_exponential(hits.meshes.shape)
+        ranges_m = self._blurred(rng, self._bloomed(rng, hits.ranges_m + sunk_m, hits.meshes))
+        skimming = np.clip(1 - abs(np.einsum("cbi,cbi->cb", hits.normals, directions)) / self.grazing_sine, 0, 1)
+        lost = rng.random(ranges_m.shape) < self.dropout[hits.meshes] + self.grazing_dropout * skimming
+        lost |= (abs(turn[:, None] - self.masts[:, 0]) < self.masts[:, 1]).any(axis=1, keepdims=True)
+        ranges_m[lost | (ranges_m < _MIN_RANGE_M)] = np.nan
+        return Scan(local * ranges_m[..., None], times_s, poses)
+
+    def _bloomed(self, rng: Generator, ranges_m: Array, meshes: Array) -> Array:
+        """A beam has a width: thin things look thicker, with their edges drawn back. Misses become NaN."""
+        result = ranges_m.copy()
+        for side in (1, -1):
+            beside_m = np.roll(ranges_m, side, axis=0)
+            edges = np.nonzero(beside_m + _EDGE_M < ranges_m)
+            caught = rng.random(len(edges[0])) < self.bloom[np.roll(meshes, side, axis=0)[edges]]
+            result[edges] = np.where(caught, beside_m[edges] + rng.exponential(0.04, len(caught)), result[edges])
+        return np.where(np.isfinite(result), result, np.nan)
+
+    def _blurred(self, rng: Generator, ranges_m: Array) -> Array:
+        step_m = np.roll(ranges_m, 1, axis=0) - ranges_m
+        chance, share = rng.random((2, *ranges_m.shape))
+        mixed = (abs(step_m) > _EDGE_M) & (abs(step_m) < _PULSE_LENGTH_M) & (chance < self.mixing)
+        ranges_m = np.where(mixed, ranges_m + share * step_m, ranges_m)
+        ranges_m = np.where(chance > 1 - self.dust, ranges_m * share, ranges_m)
+        return ranges_m + self.beam_biases_m + rng.normal(0, self.noise_m, ranges_m.shape)

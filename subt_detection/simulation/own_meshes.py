@@ -1,0 +1,96 @@
+"""Meshes that users bring to the simulator: of an object, and of a site."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import trimesh
+from numpy.random import Generator
+
+from subt_detection.errors import InputError
+from subt_detection.geometry.arrays import Array
+from subt_detection.simulation.mesh import Mesh
+from subt_detection.simulation.rays import Surfaces
+from subt_detection.simulation.site import Prop
+from subt_detection.simulation.worlds import World
+
+_OBJECT_M, _SITE_M = (0.05, 2.5), (5.0, 5000.0)  # the least and most of the longest side
+_Y_UP = (".glb", ".gltf")
+_SPOTS, _HEADINGS = 2000, 16
+_HEADROOM_M, _STEP_M, _CLEARANCE_M = 1.3, 0.45, 0.45
+_CLUTTER = {"stones": 3, "equipment": 5, "fixtures": 1, "street": 1, "furniture": 1, "plants": 0.3}
+
+
+def own_prop(rng: Generator, label: str, path: str) -> Prop:
+    """Upright as modelled or, one time in four, on its side; within a tenth of its size."""
+    mesh = read_object(path).scaled(rng.uniform(0.9, 1.1))
+    if rng.random() < 0.25:
+        mesh = mesh.turned(yaw=rng.integers(4) * np.pi / 2).turned(pitch=np.pi / 2)
+    return Prop(mesh.grounded(), label, by_wall=rng.random() < 0.25)
+
+
+@cache
+def read_object(path: str) -> Mesh:
+    return _read_mesh(Path(path), _OBJECT_M)
+
+
+@dataclass(frozen=True)
+class OwnSite:
+    path: str
+    mesh: Mesh
+    surfaces: Surfaces
+    spots: Array  # (N, 3), on its floors
+
+    def world(self, rng: Generator, track_m: float, reach_m: float) -> World:
+        """The surroundings of a random, free and level stretch of floor, which is moved onto the x axis."""
+        for spot in rng.permutation(self.spots):
+            for yaw in rng.uniform(0, np.pi) + np.arange(_HEADINGS) * np.pi / _HEADINGS:
+                if self._is_drivable(spot, yaw, track_m / 2 + _CLEARANCE_M):
+                    mesh = self.mesh.moved(*-spot).turned(yaw=-yaw)
+                    corners = mesh.vertices[mesh.faces]
+                    near = ((corners.min(axis=1) < reach_m) & (corners.max(axis=1) > -reach_m)).all(axis=1)
+                    return World(replace(mesh, faces=mesh.faces[near]), _CLUTTER)
+        raise InputError(f"{self.path} has no straight, level {track_m:g} m for a rover to drive; is z up?")
+
+    def _is_drivable(self, spot: Array, yaw: float, half_m: float) -> bool:
+        along, across = np.array([np.cos(yaw), np.sin(yaw), 0]), np.array([-np.sin(yaw), np.cos(yaw), 0])
+        lanes = spot + np.outer([-_CLEARANCE_M, 0, _CLEARANCE_M], across) + [0, 0, 0.9]
+        if (self.surfaces.cast(lanes[:, None], np.array([along, -along])).ranges_m < half_m).any():
+            return False
+        above = lanes[:, None] + np.outer(np.arange(-half_m, half_m, 0.25), along)
+        return bool((abs(self.surfaces.cast(above, np.array([0, 0, -1])).ranges_m - 0.9) < _STEP_M).all())
+
+
+@cache
+def read_site(path: str) -> OwnSite:
+    """Floors are level faces with headroom. Where many have a ceiling, those without one are the roof's outside."""
+    mesh = _read_mesh(Path(path), _SITE_M)
+    mesh = mesh.moved(*-mesh.vertices.mean(axis=0))  # Rays are cast in float32, and a survey may be in UTM.
+    surfaces, corners = Surfaces([mesh]), mesh.vertices[mesh.faces]
+    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    areas = abs(normals[:, 2]) * (abs(normals[:, 2]) > 0.85 * np.linalg.norm(normals, axis=1))
+    if not areas.any():
+        raise InputError(f"{path} has no level floor; is z up?")
+    rng = np.random.default_rng(0)
+    faces = corners[rng.choice(len(areas), _SPOTS, p=areas / areas.sum())]
+    spots = (faces * rng.dirichlet([1, 1, 1], _SPOTS)[:, :, None]).sum(axis=1)
+    headroom_m = surfaces.cast(spots + np.array([0, 0, 0.02]), np.array([0, 0, 1])).ranges_m
+    roomy, roofed = headroom_m > _HEADROOM_M, np.isfinite(headroom_m)
+    indoors = (roomy & roofed).sum() > 0.2 * roomy.sum()
+    return OwnSite(path, mesh, surfaces, spots[roomy & roofed if indoors else roomy])
+
+
+def _read_mesh(path: Path, span_m: tuple[float, float]) -> Mesh:
+    if not path.is_file():
+        raise InputError(f"{path} does not exist")
+    try:
+        loaded = trimesh.load(path, force="mesh", process=False)
+        mesh = Mesh(np.array(loaded.vertices, float), np.array(loaded.faces).reshape(-1, 3))
+    except Exception as error:  # trimesh's readers share no base class of error.
+        raise InputError(f"{path} cannot be read as a mesh (.stl, .obj, .ply or .glb): {error}") from error
+    if not len(mesh.faces):
+        raise InputError(f"{path} holds no triangles")
+    if not span_m[0] <= mesh.size.max() <= span_m[1]:
+        raise InputError(f"{path} is {mesh.size.max():g} long, not {span_m[0]:g} to {span_m[1]:g}; is it in metres?")
+    return mesh.turned(roll=np.pi / 2) if path.suffix.lower() in _Y_UP else mesh

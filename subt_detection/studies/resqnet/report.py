@@ -1,0 +1,81 @@
+"""A study's tables and plots."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from subt_detection.geometry.arrays import Array
+from subt_detection.studies.resqnet.experiments import UNAUGMENTED, Trial
+from subt_detection.studies.resqnet.frames import Frames
+from subt_detection.studies.resqnet.trials import AUGMENTATIONS
+
+# Saputra, Rakicevic and Kormushev's Table III, on their own data: accuracy and F1 in per cent.
+_PAPER_SYNTHETIC = (99.63, 96.78)
+_PAPER_REAL = {
+    UNAUGMENTED: (83.16, 79.85),
+    "gaussian_noise": (77.75, 71.48),
+    "salt_and_pepper": (84.68, 82.38),
+    "periodic_noise": (83.81, 80.93),
+    "sensor_noise": (85.98, 83.78),
+    "down_sampling": (87.88, 86.28),
+    "segment_removal": (91.11, 90.65),
+}
+Ablation = Mapping[str, Sequence[Trial]]
+
+
+def tables(ablation: Ablation, search: Sequence[Trial], frames: Mapping[str, Frames]) -> str:
+    """As Markdown. Each figure of the ablation is the mean and deviation over its levels."""
+
+    def row(name: str, judged_on: str, paper: tuple[float, float]) -> str:
+        columns = [_per_cent(ablation[name], judged_on, metric) for metric in ("accuracy", "f1")]
+        ours = " | ".join(f"{column.mean():.1f} ± {column.std():.1f}" for column in columns)
+        return f"| {name} | {judged_on} | {ours} | {paper[0]:.1f} | {paper[1]:.1f} |"
+
+    best = search[int(np.argmax(_per_cent(search, "validation")))]
+    counts = (f"{name} {len(one.casualty)} ({one.casualty.sum()} with a casualty)" for name, one in frames.items())
+    lines = [
+        "| augmentation | frames | accuracy, % | F1, % | the paper's accuracy | the paper's F1 |",
+        "|---|---|---|---|---|---|",
+        row(UNAUGMENTED, "synthetic", _PAPER_SYNTHETIC),
+        *(row(name, "validation", paper) for name, paper in _PAPER_REAL.items()),
+        "",
+        f"Frames: {'; '.join(counts)}.",
+        "",
+        f"The best of {len(search)} mixes: {', '.join(f'{name} {count}' for name, count in best.mix.items())}.",
+        f"Its accuracy is {100 * best.scores['validation']['accuracy']:.1f}% on the validation frames, which chose it, "
+        f"and {100 * best.scores['test']['accuracy']:.1f}% on the test frames, where no augmentation gives "
+        f"{_per_cent(ablation[UNAUGMENTED], 'test').mean():.1f}%.",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def draw_ablation(path: Path, ablation: Ablation) -> None:
+    figure = Figure((11, 4), layout="constrained")
+    for axes, metric, title in zip(figure.subplots(1, 2), ("accuracy", "f1"), ("accuracy", "F1"), strict=True):
+        plain = _per_cent(ablation[UNAUGMENTED], "validation", metric)
+        axes.axhspan(plain.mean() - plain.std(), plain.mean() + plain.std(), color="0.85", label=UNAUGMENTED)
+        for name in AUGMENTATIONS:
+            counts = [trial.mix[name] for trial in ablation[name]]
+            axes.plot(counts, _per_cent(ablation[name], "validation", metric), marker=".", label=name)
+        axes.set(xlabel="augmented samples", ylabel=f"validation {title}, %")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right center")
+    figure.savefig(path, dpi=100)
+
+
+def draw_optimisation(path: Path, search: Sequence[Trial]) -> None:
+    figure = Figure((11, 5), layout="constrained")
+    (above, below), iterations = figure.subplots(2, sharex=True), np.arange(1, len(search) + 1)
+    counts = np.array([[trial.mix[name] for trial in search] for name in AUGMENTATIONS])
+    for name, own, top in zip(AUGMENTATIONS, counts, counts.cumsum(axis=0), strict=True):
+        above.bar(iterations, own, bottom=top - own, label=name)
+    below.plot(iterations, _per_cent(search, "validation"), marker=".", color="black")
+    above.set(ylabel="augmented samples")
+    below.set(xlabel="iteration", ylabel="validation accuracy, %")
+    figure.legend(loc="outside right center")
+    figure.savefig(path, dpi=100)
+
+
+def _per_cent(trials: Sequence[Trial], judged_on: str, metric: str = "accuracy") -> Array:
+    return np.array([100 * trial.scores[judged_on][metric] for trial in trials])

@@ -1,0 +1,114 @@
+"""Training one LeNet on a mix of augmented samples. All that is slow is kept on disk, so a study resumes."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from subt_detection.datasets.dataset import DataSet
+from subt_detection.detectors.detection import CASUALTY
+from subt_detection.errors import InputError
+from subt_detection.formats.atomic import replacing
+from subt_detection.geometry.arrays import Array
+from subt_detection.schema import option
+from subt_detection.studies.resqnet.frames import Frames, labelled_clouds, validation_and_test
+from subt_detection.training.networks.lenet import LeNet
+from subt_detection.training.precision import best_device, has_bfloat16, precision_of
+from subt_detection.training.resqnet.augmentation import OF_CLOUDS, OF_IMAGES
+from subt_detection.training.resqnet.lenet_training import Patches, labelled_patches, losses
+from subt_detection.training.resqnet.views import augmented_view
+
+AUGMENTATIONS = (*OF_IMAGES, *OF_CLOUDS)
+Scores = dict[str, dict[str, float]]  # "accuracy" and "f1" on the "synthetic", "validation" and "test" frames
+_BATCH = 64
+_LEARNING_RATE = 0.002
+_PLAIN = "plain"
+
+
+@dataclass(frozen=True)
+class Budget:
+    seed: int = option(0, "Decides the samples, the weights and the search.", low=0)
+    samples: int = option(10_000, "Plain samples, and the most of each augmentation.", low=20, high=100_000)
+    levels: int = option(10, "Equal steps up to that most.", low=1, high=20)
+    steps: int = option(600, "Optimiser steps of each LeNet.", low=1)
+    iterations: int = option(25, "Of the Bayesian optimisation.", low=1)
+
+
+class Trials:
+    def __init__(self, data: Sequence[Path], validation: Path, budget: Budget, out: Path) -> None:
+        self.budget, self._out = budget, out
+        self._data = DataSet.read(data, [CASUALTY])
+        self._training, held_out = self._data.split(0.1)
+        setup = {
+            "data": [str(path.resolve()) for path in data],
+            "validation": str(validation.resolve()),
+            **asdict(budget),
+        }
+        self._record: dict[str, Any] = {"setup": setup, "trials": {}}
+        if (out / "trials.json").exists():
+            self._record = json.loads((out / "trials.json").read_text())
+            if self._record["setup"] != setup:
+                raise InputError(f"{out} holds a study of {self._record['setup']}; give the same, or use a new folder")
+        self.frames = dict(zip(("validation", "test"), validation_and_test(validation), strict=True))
+        self.frames["synthetic"] = Frames.of(labelled_clouds(self._data, held_out), "the last tenth of the data set")
+        self._save()
+
+    def run(self, mix: Mapping[str, int], repeat: int = 0) -> Scores:
+        """With all the plain samples, and so many of each augmentation."""
+        key = ", ".join([*(f"{name} {count}" for name, count in mix.items() if count), f"repeat {repeat}"])
+        if key not in self._record["trials"]:
+            network = self._trained({_PLAIN: self.budget.samples, **mix}, repeat)
+            self._record["trials"][key] = {name: frames.score(network) for name, frames in self.frames.items()}
+            self._save()
+        return dict(self._record["trials"][key])
+
+    def _save(self) -> None:
+        with replacing(self._out / "trials.json") as draft:
+            draft.write_text(json.dumps(self._record, indent=1))
+
+    def _trained(self, mix: Mapping[str, int], repeat: int) -> LeNet:
+        rng, device = np.random.default_rng([self.budget.seed, repeat]), best_device()
+        torch.manual_seed(rng.integers(2**31))
+        pairs = np.concatenate([self._pools[name][: count // 2] for name, count in mix.items()])
+        network, precision = LeNet().to(device), precision_of(device, halved=has_bfloat16(device))
+        optimiser = torch.optim.Adam(network.parameters(), fused=True)
+        for step in range(self.budget.steps):
+            images = np.concatenate(pairs[rng.integers(len(pairs), size=_BATCH // 2)])
+            optimiser.param_groups[0]["lr"] = _LEARNING_RATE * (1 - step / self.budget.steps)
+            optimiser.zero_grad()
+            losses(network, Patches(images, np.arange(_BATCH) % 2 == 0), precision)["class"].backward()
+            optimiser.step()
+        return network.cpu()
+
+    @cached_property
+    def _pools(self) -> dict[str, Array]:
+        pools = {}
+        for number, name in enumerate((_PLAIN, *AUGMENTATIONS)):
+            path = self._out / "samples" / f"{name}.npy"
+            if not path.exists():
+                with replacing(path) as draft:
+                    np.save(draft, self._pairs(np.random.default_rng([self.budget.seed, number]), name))
+            pools[name] = np.load(path)
+        return pools
+
+    def _pairs(self, rng: np.random.Generator, name: str) -> Array:
+        """(samples / 2, 2, 1, PATCH_PX, PATCH_PX): a casualty's patch and another's."""
+        wanted, bodies, others = self.budget.samples // 2, list[Array](), list[Array]()
+        with_casualty = [index for index in self._training if self._data.entries[index].labels.names.count(CASUALTY)]
+        with tqdm(desc=f"sampling, {name}", total=wanted, unit="pair") as progress:
+            for _ in range(50 * wanted if with_casualty else 0):
+                index = int(rng.choice(with_casualty if len(bodies) < len(others) else self._training))
+                if view := augmented_view(rng, self._data, index, [name], local_ground=False):
+                    found = labelled_patches(view)
+                    bodies.extend(found[0])
+                    others.extend(found[1])
+                progress.update(min(len(bodies), len(others), wanted) - progress.n)
+                if progress.n == wanted:
+                    return np.stack([bodies[:wanted], rng.permutation(others)[:wanted]], axis=1)
+        raise InputError("too few of the data set's casualties, or of its other things, have a contour of their own")

@@ -1,0 +1,1 @@
+"""Tracking turns detections into finds, and keeps them with the rest of a run."""
