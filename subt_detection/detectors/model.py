@@ -3,12 +3,12 @@
 import json
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime
 
+from subt_detection.detectors.session import open_session
 from subt_detection.errors import InputError, as_input_error
 from subt_detection.geometry.arrays import Array
 from subt_detection.limits import MODEL_BYTES, check_limit
@@ -16,7 +16,6 @@ from subt_detection.paths import model_file
 
 METADATA_KEY = "subt_detection"
 _FORMAT = 1
-_CUDA, _CPU = "CUDAExecutionProvider", "CPUExecutionProvider"
 _TYPES = {"tensor(float)": np.float32, "tensor(int32)": np.int32}
 
 
@@ -63,24 +62,10 @@ def load_model(name: str, device: str, threads: int) -> Model:
     """A shipped model by its name, or any by its path. `device` is auto, cpu or cuda."""
     path = model_file(name, ".onnx")
     check_limit(path.stat().st_size, MODEL_BYTES, str(path), "bytes")
-    session = _session(path, device, threads)
+    session = open_session(path, device, threads)
     fields = json.loads(session.get_modelmeta().custom_metadata_map.get(METADATA_KEY, "{}"))
     if "format" not in fields:
         raise InputError(f"{path} lacks this package's metadata; write it with 'subt-detection export'")
     if (found := fields.pop("format")) != _FORMAT:
         raise InputError(f"{path} has model format {found}, and this release reads {_FORMAT}; upgrade subt_detection")
-    model = Model(session, Manifest(**fields))
-    if device == "cuda" and model.provider != _CUDA:
-        raise InputError("device is 'cuda', but ONNX Runtime got no GPU: it needs onnxruntime-gpu, CUDA and cuDNN")
-    return model
-
-
-def _session(path: Path, device: str, threads: int) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    # Threads spin from one operator to the next, but not between windows: the cores are shared with SLAM.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    options.enable_mem_pattern = False  # It plans memory anew for each input size, and no two windows have the same.
-    use_cuda = device != "cpu" and _CUDA in onnxruntime.get_available_providers()
-    with as_input_error(f"{path} cannot be loaded as an ONNX model"):
-        return onnxruntime.InferenceSession(str(path), options, providers=[_CUDA, _CPU] if use_cuda else [_CPU])
+    return Model(session, Manifest(**fields))
