@@ -7,6 +7,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 from std_msgs.msg import Header
 
+from subt_detection.ros.bag_clock import BagClock
 from subt_detection.ros.health import Level, Verdict
 from subt_detection.ros.matched_input import MatchedInput
 from subt_detection.ros.worker import Worker
@@ -26,9 +27,12 @@ class Diagnostics:
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._started_s = time.monotonic()
         self._logged: dict[str, tuple[str, float]] = {}  # by status: the kind of its last message, and the time
+        self._bag_clock = BagClock()
+        self._why_silent: dict[str, str] = {}  # by topic, as it was before a bag's player left
 
     def publish(self) -> None:
         now_s = time.monotonic()
+        self._bag_clock.update(self._node.get_clock().now().nanoseconds, now_s)
         verdicts = {one.topic: self._of_sensor(topic, now_s) for topic, one in self._clouds.items()}
         verdicts["finds"] = self._of_finds(now_s)
         robot, statuses = self._node.get_fully_qualified_name().lstrip("/"), []
@@ -45,7 +49,9 @@ class Diagnostics:
 
     def _of_sensor(self, topic: str, now_s: float) -> Verdict:
         sensor, pipeline, cloud_input = self._worker.sensors[topic], self._worker.pipeline, self._clouds[topic]
-        verdict = self._worker.health[topic].verdict(now_s, cloud_input.why_silent)
+        if self._bag_clock.stopped_s is None:
+            self._why_silent[topic] = cloud_input.why_silent()
+        verdict = self._worker.health[topic].verdict(now_s, lambda: self._why_silent[topic], self._bag_clock.stopped_s)
         verdict.values["model"] = pipeline.settings.of(sensor).model
         verdict.values["inference provider"] = pipeline.detectors[sensor].model.provider
         verdict.values["reliability"] = cloud_input.reliability.name.lower()
@@ -57,7 +63,8 @@ class Diagnostics:
         lists, (failed_s, failure) = self._worker.lists, self._worker.failure
         errors = [lists.problem, failure if now_s - failed_s < _REMEMBERED_S else ""]
         errors.append("" if self._clouds else "no sensor is listened to")
-        absent = [one for one in self._others if not one.is_offered and now_s - self._started_s > _GRACE_S]
+        expected = self._bag_clock.stopped_s is None and now_s - self._started_s > _GRACE_S
+        absent = [one for one in self._others if expected and not one.is_offered]
         warnings = [f"{one.topic}: {one.why_silent()}" for one in absent]
         level = Level.ERROR if any(errors) else Level.WARN if warnings else Level.OK
         return Verdict(level, "; ".join(filter(None, errors + warnings)) or "saved", {"folder": str(lists.folder)})

@@ -75,7 +75,8 @@ class SensorHealth:
             if result.problem:
                 self._problems[result.status] = now_s, result.problem
 
-    def verdict(self, now_s: float, why_silent: Callable[[], str]) -> Verdict:
+    def verdict(self, now_s: float, why_silent: Callable[[], str], bag_stopped_s: float | None = None) -> Verdict:
+        """Returns the sensor's state. One that fell silent with the bag, at `bag_stopped_s`, has not failed."""
         with self._lock:
             arrivals_s = [time_s for time_s, _ in self._clouds if now_s - time_s < _RECENT_S]
             latencies_s = [value for time_s, value in self._latencies if now_s - time_s < _RECENT_S]
@@ -89,6 +90,10 @@ class SensorHealth:
                 "pose source": self._pose_source,
             }
             if (silent_s := now_s - self._heard_s) > _SILENCE_S:
+                if self._received and bag_stopped_s is not None and abs(bag_stopped_s - self._heard_s) <= _SILENCE_S:
+                    if self._latencies:
+                        return Verdict(Level.OK, "the bag has ended or is paused", values)
+                    return Verdict(Level.ERROR, "none of the bag's clouds was searched", values)
                 return Verdict(Level.ERROR, f"no cloud for {silent_s:.0f} s; {why_silent()}", values)
             if not self._received:
                 return Verdict(Level.WARN, "waiting for the first cloud", values, is_pending=True)

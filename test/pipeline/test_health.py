@@ -60,3 +60,19 @@ def test_a_worker_that_hangs_is_an_error():
 def test_trouble_passes_and_its_count_stays():
     found = verdict(served(range(40, 100), health=served(status="malformed", problem="bad")), 10)
     assert (found.level, found.values["dropped: malformed"]) == (Level.OK, "40")
+
+
+@pytest.mark.parametrize(
+    ("how", "bag_stopped_s", "level", "message"),
+    [
+        ({}, 4.5, Level.OK, "the bag has ended"),
+        ({}, 9, Level.ERROR, "no cloud for"),  # The sensor died first.
+        ({}, 0.5, Level.ERROR, "no cloud for"),  # It outlived the clock.
+        ({"tenths": []}, 2, Level.ERROR, "no cloud for"),
+        ({"status": "no_pose"}, 4.5, Level.ERROR, "none of the bag's clouds was searched"),
+    ],
+)
+def test_silence_that_begins_with_the_end_of_the_bag_is_no_fault(how, bag_stopped_s, level, message):
+    found = served(**how).verdict(20, lambda: "", bag_stopped_s)
+    assert found.level == level
+    assert message in found.message

@@ -120,7 +120,7 @@ def test_three_times_the_load_skips_windows_says_so_and_starves_no_sensor(bench,
     assert statuses.wait(CAMERA_TOPIC)["latency (ms)"]
     player.interrupt()
     searched = len(detections)
-    values = statuses.wait(LIDAR_TOPIC, ERROR, "no cloud for")
+    values = statuses.wait(LIDAR_TOPIC, OK, "the bag has ended")
     assert int(values["dropped: overload"]) >= 2 / 3 * int(values["clouds received"])
     assert len(detections) - searched <= 10  # No backlog was left to work through.
     assert node.interrupt() == 0

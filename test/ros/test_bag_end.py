@@ -1,0 +1,33 @@
+"""These tests play a bag to its end, which is no fault of a sensor."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("rclpy")
+
+from diagnostic_msgs.msg import DiagnosticStatus
+
+from subt_detection.formats.bag_writer import write_bag
+from test.ros.heard import Statuses
+from test.samples import CAMERA_TOPIC, LIDAR_TOPIC, demo_entries, demo_poses, in_order, pose_entry
+
+
+def test_only_the_sensor_that_died_before_the_end_of_the_bag_is_a_fault(bench, tmp_path):
+    first_frames = demo_entries(CAMERA_TOPIC)[:2]
+    odometry = [pose_entry(pose, "/odom") for pose in demo_poses()]
+    write_bag(tmp_path / "a", in_order(*demo_entries(LIDAR_TOPIC, "/tf", "/tf_static"), *first_frames, *odometry))
+    statuses, player = Statuses(bench), bench.play(tmp_path / "a", "--rate", 0.5)
+    bench.until(lambda: "Waiting" in player.output)
+    node = bench.start_node("use_sim_time:=true", "odometry_topic:=/odom")
+
+    statuses.wait(LIDAR_TOPIC, DiagnosticStatus.OK, "the bag has ended")
+    bench.until(lambda: player.handle.poll() is not None)
+    statuses.wait(CAMERA_TOPIC, DiagnosticStatus.ERROR, "no cloud for")
+    folder = Path(statuses.wait("finds", DiagnosticStatus.OK)["folder"])
+    assert node.interrupt() == 0
+    (problem,) = json.loads((folder / "finds.json").read_text())["problems"]
+    assert problem.startswith(f"{CAMERA_TOPIC}: no cloud for")
+    assert f"{LIDAR_TOPIC}: no cloud" not in node.output
+    assert "nothing publishes" not in node.output
