@@ -28,6 +28,7 @@ LAYOUTS = {
     "livox": (LIVOX, {"timestamp": (STAMP_S + AFTER_S) * 1e9}, AFTER_S),
     "hesai": (HESAI, {"timestamp": STAMP_S + AFTER_S}, AFTER_S),
     "times of another clock": (HESAI, {"timestamp": 1e9 / 7 * 11 + AFTER_S}, None),
+    "seconds since power-on": (HESAI, {"timestamp": 500 + AFTER_S}, None),
     "robosense xyzi": (layout(16, intensity=("<f4", 12)), {}, None),
     "realsense": (layout(20, rgb=("<f4", 16)), {}, None),
     "zed": (layout(16, rgb=("<f4", 12)), {}, None),
@@ -51,6 +52,16 @@ def test_every_layout_gives_the_same_points_and_times(driver, missing):
         assert sweep.offsets_s is None
     else:
         np.testing.assert_allclose(sweep.offsets_s, offsets_s.ravel()[1:], atol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["<i8", "<u8", "<f8"])
+@pytest.mark.parametrize("per_second", [1e3, 1e6, 1e9])
+@pytest.mark.parametrize("stamp_s", [STAMP_S, 50.0, 0.5])
+@pytest.mark.parametrize("absolute", [False, True])
+def test_point_times_in_any_unit(dtype, per_second, stamp_s, absolute):
+    times = np.round((absolute * stamp_s + AFTER_S) * per_second)
+    sweep = decode_cloud(cloud(POINTS, "lidar", stamp_s, [*XYZ, ("timestamp", dtype)], timestamp=times))
+    np.testing.assert_allclose(sweep.offsets_s, AFTER_S.ravel(), atol=max(1 / per_second, 1e-6))
 
 
 def test_padded_rows():
