@@ -7,9 +7,9 @@ from numpy.random import Generator
 from scipy import ndimage
 
 from subt_detection.geometry.arrays import Array
-from subt_detection.simulation.chance import log_uniform, pick
-from subt_detection.simulation.own_sensor import OwnCamera, read_sensor
-from subt_detection.simulation.rays import Surfaces
+from subt_detection.simulation.random_draws import log_uniform, weighted_choice
+from subt_detection.simulation.rays import RayCaster
+from subt_detection.simulation.user_sensor import UserCamera, read_sensor
 
 _MIN_DEPTH_M = 0.3
 _EDGE_SHARE = 0.03  # A pixel that smoothing moves by more than this share of its depth lies at an edge.
@@ -42,7 +42,7 @@ class DepthCamera:
         columns = int(rng.integers(220, 360))
         return cls(
             columns,
-            round(columns * pick(rng, {3 / 4: 2, 9 / 16: 1})),
+            round(columns * weighted_choice(rng, {3 / 4: 2, 9 / 16: 1})),
             field_of_view_rad=np.radians(rng.triangular(52, 58, 100)),
             max_depth_m=rng.uniform(4.5, 9),
             smoothing_px=rng.triangular(0, 1, 2.8),
@@ -75,7 +75,7 @@ class DepthCamera:
             resampled=False,
         )
 
-    def frame(self, rng: Generator, surfaces: Surfaces, pose: Array) -> Array:
+    def frame(self, rng: Generator, surfaces: RayCaster, pose: Array) -> Array:
         """Points (rows, columns, 3) in the camera's frame, whose pose (4, 4) is given; NaN where there is no depth."""
         focal_px, shape = self.columns / 2 / np.tan(self.field_of_view_rad / 2), (self.rows, self.columns)
         down, right = (np.indices(shape) - (np.array(shape)[:, None, None] - 1) / 2) / focal_px
@@ -123,7 +123,7 @@ def draw_camera(rng: Generator, name: str) -> DepthCamera:
     if name in CAMERAS:
         return CAMERAS[name](rng)
     own = read_sensor(name)
-    assert isinstance(own, OwnCamera)
+    assert isinstance(own, UserCamera)
     field_of_view_rad = np.radians(own.field_of_view_deg)
     return replace(DepthCamera.random(rng), columns=own.columns, rows=own.rows, field_of_view_rad=field_of_view_rad)
 

@@ -8,11 +8,11 @@ from scipy.spatial.distance import cdist
 
 from subt_detection.detectors.detection import CASUALTY, SURVIVOR
 from subt_detection.simulation import people
-from subt_detection.simulation.chance import either_side, pick
 from subt_detection.simulation.clutter import equipment, furniture, nature, soft, street
-from subt_detection.simulation.drapery import draped
-from subt_detection.simulation.mesh import Mesh, cuboid, joined, pillow
-from subt_detection.simulation.site import Prop
+from subt_detection.simulation.drapery import drape
+from subt_detection.simulation.mesh import Mesh, cuboid, merge, superellipsoid
+from subt_detection.simulation.placement import Prop
+from subt_detection.simulation.random_draws import random_sign, weighted_choice
 
 UPRIGHT_ENOUGH_DEG = 42  # Someone who sits and leans back no farther is no casualty.
 _CHILD_SHARE = 0.12
@@ -36,21 +36,21 @@ def sitter(rng: Generator) -> Prop:
     """As young, sunken and loosely clothed as casualties are, or these would tell the two apart, and not the pose."""
     body = _sunk(rng, people.sitting(rng, UPRIGHT_ENOUGH_DEG, **_build(rng)))
     if rng.random() < 0.35:
-        body = joined([body, draped(rng, body, bridge_m=rng.uniform(0.1, 0.3), fall=rng.uniform(4, 9))])
-    seat = soft.mattress(rng).turned(yaw=rng.uniform(0, 7)).moved(*rng.normal(0, 0.3, 2))
+        body = merge([body, drape(rng, body, bridge_m=rng.uniform(0.1, 0.3), fall=rng.uniform(4, 9))])
+    seat = soft.mattress(rng).rotate(yaw=rng.uniform(0, 7)).translate(*rng.normal(0, 0.3, 2))
     return _as_found(rng, body, SURVIVOR, seat if rng.random() < 0.35 else None)
 
 
 def decoy(rng: Generator) -> Prop:
     """It gets a casualty's company too, or the company would give the answer away."""
-    maker = pick(rng, _DECOYS)
+    maker = weighted_choice(rng, _DECOYS)
     mesh = maker(rng)
     if maker is furniture.sofa and rng.random() < 0.25:
-        mesh = joined([mesh, people.seated(rng).moved(x=0.25)])
+        mesh = merge([mesh, people.seated(rng).translate(x=0.25)])
     if maker is soft.mattress and rng.random() < 0.4:
         person = people.stooping(rng) if rng.random() < 0.4 else people.sitting(rng, UPRIGHT_ENOUGH_DEG)
-        person = person.moved(z=0.7 * _seat_height_m(mesh))
-        mesh = joined([mesh, person.turned(yaw=rng.uniform(0, 7)).moved(*rng.normal(0, 0.3, 2))])
+        person = person.translate(z=0.7 * _seat_height_m(mesh))
+        mesh = merge([mesh, person.rotate(yaw=rng.uniform(0, 7)).translate(*rng.normal(0, 0.3, 2))])
     return _as_found(rng, mesh, None)
 
 
@@ -79,7 +79,7 @@ def _collapsed(rng: Generator) -> Mesh:
         hunch, sag = (lift, 0) if supine else (-lift / 2, 0) if prone else (posture.hunch, np.sign(posture.roll) * lift)
         posture = replace(posture, hunch=hunch, sag=sag)
     elif rng.random() < 0.25:  # Between the back or the front and a side.
-        posture = replace(posture, roll=posture.roll + either_side(rng) * rng.uniform(10, 35))
+        posture = replace(posture, roll=posture.roll + random_sign(rng) * rng.uniform(10, 35))
     body = people.clothed(rng, posture, **_build(rng))
     return _sunk(rng, body if propped or rng.random() < 0.25 else _limp(body))
 
@@ -103,43 +103,43 @@ def _sunk(rng: Generator, body: Mesh) -> Mesh:
     a, b, c = body.vertices[body.faces].transpose(1, 0, 2)
     areas = np.linalg.norm(np.cross(b - a, c - a), axis=1)
     heights_m = rng.choice((a + b + c)[:, 2] / 3, 500, p=areas / areas.sum())
-    sunk = body.moved(z=-np.quantile(heights_m, rng.uniform(0.04, 0.2))).scaled([1, 1, rng.uniform(0.85, 1.05)])
+    sunk = body.translate(z=-np.quantile(heights_m, rng.uniform(0.04, 0.2))).scale([1, 1, rng.uniform(0.85, 1.05)])
     return Mesh(np.maximum(sunk.vertices, [-np.inf, -np.inf, 0]), body.faces)
 
 
 def _covered(rng: Generator, body: Mesh) -> Mesh:
     """Loose clothes and blankets hide the gaps between the limbs."""
-    cover, length_m = pick(rng, {"none": 5, "clothes": 3.7, "blanket": 1.3}), body.size[0]
+    cover, length_m = weighted_choice(rng, {"none": 5, "clothes": 3.7, "blanket": 1.3}), body.size[0]
     if cover == "none":
         return body
     if cover == "clothes":
-        bare_m = length_m * rng.uniform(0.11, 0.17), length_m * pick(rng, {0.05: 2, 0.25: 1, 0.45: 1})
-        cloth = draped(rng, body, bridge_m=rng.uniform(0.1, 0.3), fall=rng.uniform(3, 8), bare_m=bare_m)
+        bare_m = length_m * rng.uniform(0.11, 0.17), length_m * weighted_choice(rng, {0.05: 2, 0.25: 1, 0.45: 1})
+        cloth = drape(rng, body, bridge_m=rng.uniform(0.1, 0.3), fall=rng.uniform(3, 8), bare_m=bare_m)
     else:
-        bare_m = length_m * pick(rng, {0: 1, 0.15: 4, 0.4: 2}), 0
-        cloth = draped(rng, body, bridge_m=rng.uniform(0.2, 0.5), fall=rng.uniform(1.2, 3), bare_m=bare_m)
-    return joined([body, cloth])
+        bare_m = length_m * weighted_choice(rng, {0: 1, 0.15: 4, 0.4: 2}), 0
+        cloth = drape(rng, body, bridge_m=rng.uniform(0.2, 0.5), fall=rng.uniform(1.2, 3), bare_m=bare_m)
+    return merge([body, cloth])
 
 
 def _as_found(rng: Generator, mesh: Mesh, label: str | None, seat: Mesh | None = None) -> Prop:
     """Against a wall, touching other things, under debris, or on a mat or the given seat."""
-    mesh, company = mesh.moved(*-(mesh.vertices.min(axis=0) + mesh.size / 2)[:2]), []
+    mesh, company = mesh.translate(*-(mesh.vertices.min(axis=0) + mesh.size / 2)[:2]), []
     length_m, width_m, height_m = mesh.size
-    for _ in range(pick(rng, {0: 5, 1: 4, 2: 1})):
-        neighbour = pick(rng, _NEIGHBOURS)(rng).turned(yaw=np.pi / 2 * rng.integers(4) + rng.normal(0, 0.2))
+    for _ in range(weighted_choice(rng, {0: 5, 1: 4, 2: 1})):
+        neighbour = weighted_choice(rng, _NEIGHBOURS)(rng).rotate(yaw=np.pi / 2 * rng.integers(4) + rng.normal(0, 0.2))
         touching_m = (mesh.size + neighbour.size)[:2] / 2 + rng.uniform(-0.15, 0.08)
-        beside = rng.uniform(-0.6, 0.6) * length_m, either_side(rng) * touching_m[1]
-        at_an_end = either_side(rng) * touching_m[0], rng.uniform(-0.6, 0.6) * width_m
-        company.append(neighbour.moved(*(beside if rng.random() < 0.7 else at_an_end)))
+        beside = rng.uniform(-0.6, 0.6) * length_m, random_sign(rng) * touching_m[1]
+        at_an_end = random_sign(rng) * touching_m[0], rng.uniform(-0.6, 0.6) * width_m
+        company.append(neighbour.translate(*(beside if rng.random() < 0.7 else at_an_end)))
     if height_m < 0.6 and rng.random() < 0.12:
-        slab = cuboid(*rng.uniform([0.1, 0.7, 0.03], [0.5, 1.6, 0.1])).turned(*rng.normal(0, [0.2, 0.1, 0.5]))
-        company.append(slab.moved(x=rng.uniform(-0.2, 0.5) * length_m, z=0.7 * height_m))
+        slab = cuboid(*rng.uniform([0.1, 0.7, 0.03], [0.5, 1.6, 0.1])).rotate(*rng.normal(0, [0.2, 0.1, 0.5]))
+        company.append(slab.translate(x=rng.uniform(-0.2, 0.5) * length_m, z=0.7 * height_m))
     if seat:
-        mesh, company = mesh.moved(z=rng.uniform(0.4, 0.9) * _seat_height_m(seat)), [*company, seat]
+        mesh, company = mesh.translate(z=rng.uniform(0.4, 0.9) * _seat_height_m(seat)), [*company, seat]
     elif height_m < 0.6 and rng.random() < 0.08:
-        mat = pillow(length_m + rng.uniform(0, 0.4), rng.uniform(0.6, 1.4), rng.uniform(0.03, 0.2), 12)
-        mesh, company = mesh.moved(z=0.9 * mat.size[2]), [*company, mat]
+        mat = superellipsoid(length_m + rng.uniform(0, 0.4), rng.uniform(0.6, 1.4), rng.uniform(0.03, 0.2), 12)
+        mesh, company = mesh.translate(z=0.9 * mat.size[2]), [*company, mat]
     by_wall = rng.random() < 0.35
-    yaw = np.pi / 2 * pick(rng, {1: 3, 3: 3, 0: 1, 2: 1})
-    turned = tuple(part.turned(yaw=yaw) for part in company)
-    return Prop(mesh.turned(yaw=yaw), label, by_wall, limp=True, company=turned)
+    yaw = np.pi / 2 * weighted_choice(rng, {1: 3, 3: 3, 0: 1, 2: 1})
+    turned = tuple(part.rotate(yaw=yaw) for part in company)
+    return Prop(mesh.rotate(yaw=yaw), label, by_wall, limp=True, company=turned)

@@ -17,12 +17,12 @@ from subt_detection.geometry.boxes import inside
 from subt_detection.simulation.camera import draw_camera
 from subt_detection.simulation.casualties import sitter
 from subt_detection.simulation.frames import depth_frame, something_to_see
-from subt_detection.simulation.own_meshes import own_prop, read_object, read_site
 from subt_detection.simulation.paper_bodies import paper_body
 from subt_detection.simulation.people import body_model
+from subt_detection.simulation.placement import Prop
 from subt_detection.simulation.plan import Simulation
 from subt_detection.simulation.scene import Scene, build_scene
-from subt_detection.simulation.site import Prop
+from subt_detection.simulation.user_meshes import read_object, read_site, user_prop
 from subt_detection.simulation.windows import TRACK_M, lidar_window
 from subt_detection.simulation.workers import worker_pool
 
@@ -35,10 +35,10 @@ def write_data_set(folder: Path, plan: Simulation, numbers: range, jobs: int) ->
         raise InputError(f"a data set is of LiDARs or of cameras, but the sensors are {', '.join(plan.sensors)}")
     for path in plan.sites:
         read_site(path)
-    for _, path in plan.own_objects:
+    for _, path in plan.user_objects:
         read_object(path)
     folder.mkdir(parents=True)
-    if own := sorted({label for label, _ in plan.own_objects} - set(LABELS)):
+    if own := sorted({label for label, _ in plan.user_objects} - set(LABELS)):
         (folder / CLASS_LIST).write_text("\n".join([*own, ""]), encoding="utf-8")
     body_model()  # Fills anny's cache once, before the workers would race to.
     with worker_pool(jobs, 1) as pool:
@@ -49,9 +49,9 @@ def write_data_set(folder: Path, plan: Simulation, numbers: range, jobs: int) ->
 
 def _write_scene(folder: Path, plan: Simulation, number: int) -> None:
     rng = np.random.default_rng([plan.seed, number])
-    worlds, kinds = plan.sites or plan.worlds, [*plan.labels, *plan.own_objects]
+    worlds, kinds = plan.sites or plan.worlds, [*plan.labels, *plan.user_objects]
     world, drawn = worlds[number % len(worlds)], [kinds[i] for i in rng.choice(len(kinds), plan.artifacts)]
-    labels: list[str | Prop] = [kind if isinstance(kind, str) else own_prop(rng, *kind) for kind in drawn]
+    labels: list[str | Prop] = [kind if isinstance(kind, str) else user_prop(rng, *kind) for kind in drawn]
     labels += [sitter(rng) for _ in range(plan.sitters)]
     scene = build_scene(
         rng,

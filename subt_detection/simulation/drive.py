@@ -18,10 +18,10 @@ from subt_detection.geometry.pose_buffer import Transform
 from subt_detection.settings import Settings
 from subt_detection.simulation.camera import DepthCamera, draw_camera
 from subt_detection.simulation.lidar import SWEEP_S, Lidar, Scan, beam_table
-from subt_detection.simulation.own_meshes import own_prop
 from subt_detection.simulation.plan import Simulation
 from subt_detection.simulation.rover import Rover
 from subt_detection.simulation.scene import Scene, build_scene
+from subt_detection.simulation.user_meshes import user_prop
 
 _START_S = 1_700_000_000
 _MAX_SECONDS = 120
@@ -44,7 +44,7 @@ def write_drive(folder: Path, plan: Simulation, seconds: float) -> None:
     if not SWEEP_S <= seconds <= _MAX_SECONDS:
         raise InputError(f"a bag lasts from {SWEEP_S} to {_MAX_SECONDS} seconds, not {seconds}")
     rng, track_m = np.random.default_rng(plan.seed), seconds * _SPEED_MPS
-    own = [own_prop(rng, *one) for one in plan.own_objects]
+    own = [user_prop(rng, *one) for one in plan.user_objects]
     scene = build_scene(
         rng,
         (plan.sites or plan.worlds)[0],

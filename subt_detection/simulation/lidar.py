@@ -7,10 +7,10 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from subt_detection.geometry.arrays import Array
-from subt_detection.simulation.chance import log_uniform
-from subt_detection.simulation.own_sensor import OwnLidar, read_sensor
+from subt_detection.simulation.random_draws import log_uniform
 from subt_detection.simulation.rover import Rover
 from subt_detection.simulation.scene import Scene
+from subt_detection.simulation.user_sensor import UserLidar, read_sensor
 
 SWEEP_S = 0.1
 _MIN_RANGE_M = 0.4
@@ -37,7 +37,7 @@ def beam_table(name: str) -> BeamTable:
     if name in SENSORS:
         return SENSORS[name]
     own = read_sensor(name)
-    assert isinstance(own, OwnLidar)
+    assert isinstance(own, UserLidar)
     return BeamTable(np.array(own.elevations_deg), own.columns)
 
 

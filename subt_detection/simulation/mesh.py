@@ -26,27 +26,27 @@ class Mesh:
     def size(self) -> Array:
         return np.asarray(np.ptp(self.vertices, axis=0))
 
-    def moved(self, x: float = 0, y: float = 0, z: float = 0) -> Mesh:
+    def translate(self, x: float = 0, y: float = 0, z: float = 0) -> Mesh:
         return Mesh(self.vertices + np.array([x, y, z]), self.faces)
 
-    def scaled(self, factors: ArrayLike) -> Mesh:
+    def scale(self, factors: ArrayLike) -> Mesh:
         return Mesh(self.vertices * np.asarray(factors), self.faces)
 
-    def turned(self, roll: float = 0, pitch: float = 0, yaw: float = 0) -> Mesh:
+    def rotate(self, roll: float = 0, pitch: float = 0, yaw: float = 0) -> Mesh:
         return Mesh(self.vertices @ Rotation.from_euler("xyz", [roll, pitch, yaw]).as_matrix().T, self.faces)
 
-    def grounded(self) -> Mesh:
+    def on_floor(self) -> Mesh:
         """Centred on the z axis, with its lowest point at z = 0."""
         low, high = self.vertices.min(axis=0), self.vertices.max(axis=0)
-        return self.moved(-(low[0] + high[0]) / 2, -(low[1] + high[1]) / 2, -low[2])
+        return self.translate(-(low[0] + high[0]) / 2, -(low[1] + high[1]) / 2, -low[2])
 
-    def crumpled(self, rng: Generator, depth_m: float, wavelength_m: float) -> Mesh:
+    def crumple(self, rng: Generator, depth_m: float, wavelength_m: float) -> Mesh:
         """With every vertex shifted by a smooth random field."""
         waves = np.sin(self.vertices @ rng.normal(0, 3.6 / wavelength_m, (3, 8)) + rng.uniform(0, 7, 8))
         return Mesh(self.vertices + waves @ rng.normal(0, depth_m / 2, (8, 3)), self.faces)
 
 
-def joined(parts: Iterable[Mesh]) -> Mesh:
+def merge(parts: Iterable[Mesh]) -> Mesh:
     meshes = list(parts)
     starts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes[:-1]])
     faces = [mesh.faces + start for mesh, start in zip(meshes, starts, strict=True)]
@@ -59,35 +59,35 @@ def _grid_faces(rows: int, columns: int) -> Array:
     return (corner + np.array([0, 1, columns + 1, 0, columns + 1, columns])).reshape(-1, 3).astype(np.int32)
 
 
-def sheet(grid: Array) -> Mesh:
+def grid_mesh(grid: Array) -> Mesh:
     """The surface through a grid of points (rows, columns, 3)."""
     return Mesh(grid.reshape(-1, 3), _grid_faces(*grid.shape[:2]))
 
 
-def lathe(profile: Sequence[tuple[float, float]] | Array, sides: int = 12) -> Mesh:
+def revolve(profile: Sequence[tuple[float, float]] | Array, sides: int = 12) -> Mesh:
     """The solid that (radius, z) pairs sweep round the z axis, closed at both ends."""
     radius, z = np.vstack([[0, profile[0][1]], profile, [0, profile[-1][1]]]).T[..., None]
     around = np.linspace(0, 2 * np.pi, sides + 1) + np.pi / 4
-    return sheet(np.stack([radius * np.cos(around), radius * np.sin(around), z + 0 * around], axis=-1))
+    return grid_mesh(np.stack([radius * np.cos(around), radius * np.sin(around), z + 0 * around], axis=-1))
 
 
-_CUBE = lathe([(0.5**0.5, 0), (0.5**0.5, 1)], sides=4)
-_BALL = lathe(np.column_stack([np.sin(np.linspace(0.3, 2.84, 9)), -np.cos(np.linspace(0.3, 2.84, 9))]), sides=16)
-_PRISM = lathe([(1, 0), (1, 1)], sides=8)
+_CUBE = revolve([(0.5**0.5, 0), (0.5**0.5, 1)], sides=4)
+_BALL = revolve(np.column_stack([np.sin(np.linspace(0.3, 2.84, 9)), -np.cos(np.linspace(0.3, 2.84, 9))]), sides=16)
+_PRISM = revolve([(1, 0), (1, 1)], sides=8)
 
 
 def cuboid(length: float, width: float, height: float) -> Mesh:
-    return _CUBE.scaled([length, width, height])
+    return _CUBE.scale([length, width, height])
 
 
 def cylinder(radius: float, height: float) -> Mesh:
-    return lathe([(radius, 0), (radius, height)])
+    return revolve([(radius, 0), (radius, height)])
 
 
-def pillow(length: float, width: float, height: float, squareness: float = 2) -> Mesh:
+def superellipsoid(length: float, width: float, height: float, squareness: float = 2) -> Mesh:
     """A superellipsoid: an ellipsoid at squareness 2, nearly a cuboid at 10."""
     unit = _BALL.vertices / np.linalg.norm(_BALL.vertices, ord=squareness, axis=1, keepdims=True)
-    return Mesh(unit * [length, width, height] / np.ptp(unit, axis=0), _BALL.faces).grounded()
+    return Mesh(unit * [length, width, height] / np.ptp(unit, axis=0), _BALL.faces).on_floor()
 
 
 def rod(start: ArrayLike, end: ArrayLike, radius: float) -> Mesh:
@@ -103,7 +103,7 @@ def wheel(radius: float, thickness: float) -> Mesh:
     around, tube = np.linspace(0, 2 * np.pi, 15)[:, None], np.linspace(0, 2 * np.pi, 7)
     reach = radius - thickness / 2 * (1 - np.cos(tube))
     across = thickness / 2 * np.sin(tube) + 0 * around
-    return sheet(np.stack([reach * np.cos(around), across, radius + reach * np.sin(around)], axis=-1))
+    return grid_mesh(np.stack([reach * np.cos(around), across, radius + reach * np.sin(around)], axis=-1))
 
 
 def leaves(rng: Generator, centres: Array, size_m: float) -> Mesh:

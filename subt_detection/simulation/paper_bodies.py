@@ -33,7 +33,7 @@ def paper_body(rng: Generator, number: int) -> Mesh:
         return body_mass_index(body(weight), stature_m) - bmi
 
     weight = brentq(excess, 0, 1, xtol=0.005) if excess(1) > 0 > excess(0) else float(excess(1) <= 0)
-    return body(weight).turned(roll=-np.pi / 2, yaw=np.pi / 2).grounded()
+    return body(weight).rotate(roll=-np.pi / 2, yaw=np.pi / 2).on_floor()
 
 
 def body_mass_index(body: Mesh, stature_m: float) -> float:

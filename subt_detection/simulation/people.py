@@ -12,8 +12,8 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from subt_detection.geometry.arrays import Array
-from subt_detection.simulation.chance import either_side, pick
-from subt_detection.simulation.mesh import Mesh, joined, pillow
+from subt_detection.simulation.mesh import Mesh, merge, superellipsoid
+from subt_detection.simulation.random_draws import random_sign, weighted_choice
 
 # anny's rest pose faces -y, with the left hand at +x, the arms held out and the elbows bent.
 _REST_ARM_SPREAD_DEG, _REST_ELBOW_DEG = 40, 45
@@ -54,7 +54,7 @@ def lying(rng: Generator) -> Mesh:
 
 def lying_posture(rng: Generator) -> Posture:
     """On the back, on the front, or on one side, straight or curled."""
-    way = pick(rng, {"back": 5, "front": 2, "side": 3})
+    way = weighted_choice(rng, {"back": 5, "front": 2, "side": 3})
     curl = rng.uniform(5, 85)
 
     def leg() -> Angles:
@@ -69,7 +69,7 @@ def lying_posture(rng: Generator) -> Posture:
         spread = rng.uniform(0, 28) if rng.random() < 0.75 else rng.uniform(28, 170)
         return rng.uniform(-8, 8), spread, rng.uniform(0, 25)
 
-    roll = {"back": 0, "front": 180, "side": either_side(rng) * rng.uniform(70, 115)}[way] + rng.normal(0, 5)
+    roll = {"back": 0, "front": 180, "side": random_sign(rng) * rng.uniform(70, 115)}[way] + rng.normal(0, 5)
     hunch = curl / 3 if way == "side" else rng.uniform(-4, 8)
     return Posture(pair(rng, leg), pair(rng, arm), rng.normal(90, 1.5), roll, hunch, rng.normal(0, 4))
 
@@ -91,7 +91,7 @@ def seated(rng: Generator) -> Mesh:
 
 def stooping(rng: Generator) -> Mesh:
     """Bent double, squatting, kneeling or on all fours: low, but on their own limbs."""
-    way = pick(rng, {"bent": 1, "squatting": 1, "kneeling": 1, "crawling": 1})
+    way = weighted_choice(rng, {"bent": 1, "squatting": 1, "kneeling": 1, "crawling": 1})
     usual_bow, thigh, knee = {
         "bent": (75, 10, 15),
         "squatting": (30, 85, 130),
@@ -122,7 +122,7 @@ def clothed(rng: Generator, posture: Posture, **traits: float) -> Mesh:
     build |= {"age": rng.uniform(0.5, 1) if rng.random() < 0.9 else rng.uniform(0.25, 0.5)}
     build |= {"height": rng.uniform(0.25, 0.6)}
     skin, bones = bare(joints, build | traits)
-    return _dressed(rng, skin, bones["head"]).turned(yaw=np.pi / 2).grounded()
+    return _dressed(rng, skin, bones["head"]).rotate(yaw=np.pi / 2).on_floor()
 
 
 def bare(joints: dict[str, Rotation], build: dict[str, float]) -> tuple[Mesh, dict[str, Array]]:
@@ -164,8 +164,8 @@ def _dressed(rng: Generator, skin: Mesh, head: Array) -> Mesh:
     normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-12
     from_head_m = np.linalg.norm(skin.vertices - head, axis=1, keepdims=True)
     layer_m = rng.uniform(0.003, 0.04) * np.clip(from_head_m / 0.1 - 1, 0.2, 1)
-    body = Mesh(skin.vertices + normals * layer_m, skin.faces).crumpled(rng, rng.uniform(0, 0.012), 0.25)
+    body = Mesh(skin.vertices + normals * layer_m, skin.faces).crumple(rng, rng.uniform(0, 0.012), 0.25)
     if rng.random() < 0.25:
         skull = skin.vertices[from_head_m[:, 0] < 0.16].mean(axis=0)
-        return joined([body, pillow(0.25, 0.26, 0.23).moved(skull[0], skull[1], skull[2] - 0.08)])
+        return merge([body, superellipsoid(0.25, 0.26, 0.23).translate(skull[0], skull[1], skull[2] - 0.08)])
     return body

@@ -6,7 +6,7 @@ from subt_detection.datasets.labels import class_name
 from subt_detection.detectors.detection import ARTIFACTS, LABELS
 from subt_detection.errors import InputError
 from subt_detection.schema import option
-from subt_detection.simulation.own_sensor import SUFFIXES, OwnCamera, read_sensor
+from subt_detection.simulation.user_sensor import SUFFIXES, UserCamera, read_sensor
 
 WORLD_NAMES = ("tunnel", "cave", "corridor", "room", "car_park", "open_ground")
 LIDAR_NAMES = ("vlp16", "hdl32", "os1_64", "os1_128")
@@ -44,11 +44,11 @@ class Simulation:
         for name in self.sensors:
             if name not in SENSOR_NAMES and not name.endswith(SUFFIXES):
                 raise InputError(f"a sensor is one of {', '.join(SENSOR_NAMES)} or a .yaml file, not {name!r}")
-        if not all(label and path for label, path in self.own_objects):
+        if not all(label and path for label, path in self.user_objects):
             raise InputError(f"a mesh is given as CLASS=FILE, such as helmet=helmet.stl, not {list(self.meshes)}")
 
     @property
-    def own_objects(self) -> list[tuple[str, str]]:
+    def user_objects(self) -> list[tuple[str, str]]:
         """Each one's class and file."""
         return [(class_name(name), path) for name, _, path in (mesh.partition("=") for mesh in self.meshes)]
 
@@ -58,5 +58,5 @@ class Simulation:
 
     @property
     def cameras(self) -> list[str]:
-        own = [name for name in self.sensors if name.endswith(SUFFIXES) and isinstance(read_sensor(name), OwnCamera)]
+        own = [name for name in self.sensors if name.endswith(SUFFIXES) and isinstance(read_sensor(name), UserCamera)]
         return [name for name in self.sensors if name in (*CAMERA_NAMES, *own)]

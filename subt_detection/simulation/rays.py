@@ -17,7 +17,7 @@ class Hits:
     normals: Array
 
 
-class Surfaces:
+class RayCaster:
     def __init__(self, meshes: Sequence[Mesh]) -> None:
         self._scene = open3d.t.geometry.RaycastingScene(nthreads=1)
         for mesh in meshes:

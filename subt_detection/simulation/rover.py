@@ -7,7 +7,7 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from subt_detection.geometry.arrays import Array
-from subt_detection.simulation.rays import Surfaces
+from subt_detection.simulation.rays import RayCaster
 
 _WHEELS = np.array([[0.3, 0.25], [0.3, -0.25], [-0.3, 0.25], [-0.3, -0.25]])
 
@@ -16,13 +16,13 @@ _WHEELS = np.array([[0.3, 0.25], [0.3, -0.25], [-0.3, 0.25], [-0.3, -0.25]])
 class Rover:
     """Drives along the x axis, weaving and rocking the more the faster it goes."""
 
-    ground: Surfaces
+    ground: RayCaster
     start_x_m: float
     speed_mps: float
     rocking: Array  # (3, 3): amplitude, angular frequency and phase of roll, pitch and yaw
 
     @classmethod
-    def random(cls, rng: Generator, ground: Surfaces, start_x_m: float, speed_mps: float) -> "Rover":
+    def random(cls, rng: Generator, ground: RayCaster, start_x_m: float, speed_mps: float) -> "Rover":
         amplitudes = rng.uniform(0, [0.025, 0.025, 0.12]) * min(speed_mps, 1)
         rocking = np.array([amplitudes, rng.uniform([2, 2, 0.5], [8, 8, 2]), rng.uniform(0, 2 * np.pi, 3)])
         return cls(ground, start_x_m, speed_mps, rocking)

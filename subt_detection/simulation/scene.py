@@ -10,13 +10,13 @@ from subt_detection.detectors.detection import CASUALTY, SURVIVOR
 from subt_detection.geometry.arrays import Array
 from subt_detection.simulation import artifacts, people
 from subt_detection.simulation.casualties import UPRIGHT_ENOUGH_DEG, casualty, decoy
-from subt_detection.simulation.chance import either_side, log_uniform, pick
 from subt_detection.simulation.clutter import FAMILIES
 from subt_detection.simulation.clutter.furniture import person_on_chair
 from subt_detection.simulation.mesh import cuboid
-from subt_detection.simulation.own_meshes import read_site
-from subt_detection.simulation.rays import Surfaces
-from subt_detection.simulation.site import Prop, Site
+from subt_detection.simulation.placement import Prop, Site
+from subt_detection.simulation.random_draws import log_uniform, random_sign, weighted_choice
+from subt_detection.simulation.rays import RayCaster
+from subt_detection.simulation.user_meshes import read_site
 from subt_detection.simulation.worlds import WORLDS
 
 _SURROUNDINGS_M = 10.0
@@ -24,8 +24,8 @@ _SURROUNDINGS_M = 10.0
 
 @dataclass(frozen=True)
 class Scene:
-    ground: Surfaces  # the empty world
-    surfaces: Surfaces  # the world first, then each thing
+    ground: RayCaster  # the empty world
+    surfaces: RayCaster  # the world first, then each thing
     depths_m: Array  # of each of those meshes, as in Prop
     boxes: Array  # (N, 7), of the artifacts
     labels: list[str]
@@ -50,7 +50,7 @@ def build_scene(
     world = (
         WORLDS[world_name](rng, reach_m) if world_name in WORLDS else read_site(world_name).world(rng, track_m, reach_m)
     )
-    site, found = Site(rng, Surfaces([world.mesh]), track_m), []
+    site, found = Site(rng, RayCaster([world.mesh]), track_m), []
     for label in labels:
         prop = label if isinstance(label, Prop) else _artifact(rng, label, among_casualties=CASUALTY in labels)
         if site.place(prop, span_m) is not None:
@@ -58,9 +58,11 @@ def build_scene(
     for _ in range(decoy_count):
         site.place(decoy(rng), span_m)
     for _ in range(clutter_count):
-        site.place(_clutter(rng, pick(rng, world.clutter)), span_m + 1)
+        site.place(_clutter(rng, weighted_choice(rng, world.clutter)), span_m + 1)
     boxes, others = np.split(np.array(site.boxes).reshape(-1, 7), [len(found)])
-    return Scene(site.ground, Surfaces([world.mesh, *site.meshes]), np.array([0, *site.depths_m]), boxes, found, others)
+    return Scene(
+        site.ground, RayCaster([world.mesh, *site.meshes]), np.array([0, *site.depths_m]), boxes, found, others
+    )
 
 
 def _artifact(rng: Generator, label: str, *, among_casualties: bool) -> Prop:
@@ -73,31 +75,31 @@ def _artifact(rng: Generator, label: str, *, among_casualties: bool) -> Prop:
         if rng.random() < 0.5:
             return Prop(people.sitting(rng), label, by_wall=rng.random() < 0.55)
         by_wall = rng.random() < 0.3
-        body = people.lying(rng).moved(z=-rng.uniform(0, 0.03))
-        return Prop(body.turned(yaw=by_wall * either_side(rng) * np.pi / 2), label, by_wall)
+        body = people.lying(rng).translate(z=-rng.uniform(0, 0.03))
+        return Prop(body.rotate(yaw=by_wall * random_sign(rng) * np.pi / 2), label, by_wall)
     backpack = label == "backpack"
     mesh = artifacts.backpack(rng) if backpack else artifacts.fire_extinguisher(rng)
     lies, hangs = (2.5, 0.4) if backpack else (1.2, 1.3)
-    stance = pick(rng, {"stand": 6, "lie": lies, "lean": 1.5, "hang": hangs, "perch": 0.4})
+    stance = weighted_choice(rng, {"stand": 6, "lie": lies, "lean": 1.5, "hang": hangs, "perch": 0.4})
     if stance == "perch":
         base = cuboid(*rng.uniform([0.4, 0.4, 0.15], [0.9, 1.2, 0.7]))
-        return Prop(mesh.grounded(), label, lift_m=base.size[2], company=(base.moved(z=-base.size[2]),))
+        return Prop(mesh.on_floor(), label, lift_m=base.size[2], company=(base.translate(z=-base.size[2]),))
     if stance == "lie":
-        side = rng.normal(np.pi / 2 * pick(rng, {0: 3, 1: 1, 2: 2}), 0.1)
-        mesh = mesh.turned(yaw=side).turned(pitch=-np.pi / 2)
+        side = rng.normal(np.pi / 2 * weighted_choice(rng, {0: 3, 1: 1, 2: 2}), 0.1)
+        mesh = mesh.rotate(yaw=side).rotate(pitch=-np.pi / 2)
     elif stance == "lean":
-        mesh = mesh.turned(pitch=-rng.uniform(0.1, 0.45))
+        mesh = mesh.rotate(pitch=-rng.uniform(0.1, 0.45))
     by_wall = stance in ("lean", "hang") or rng.random() < 0.25
-    return Prop(mesh.grounded(), label, by_wall, rng.uniform(0.25, 1.1) if stance == "hang" else 0)
+    return Prop(mesh.on_floor(), label, by_wall, rng.uniform(0.25, 1.1) if stance == "hang" else 0)
 
 
 def _clutter(rng: Generator, family: str) -> Prop:
-    maker = pick(rng, FAMILIES[family])
+    maker = weighted_choice(rng, FAMILIES[family])
     mesh = maker(rng)
     if family == "fixtures":
         return Prop(mesh, by_wall=True, lift_m=max(rng.uniform(-0.4, 1.5), 0))
     if family == "furniture" and maker not in (people.standing, person_on_chair) and rng.random() < 0.06:
-        mesh = mesh.turned(roll=np.pi / 2).grounded()
+        mesh = mesh.rotate(roll=np.pi / 2).on_floor()
     blurry, deepest_m = (0.7, 0.2) if family == "plants" else (0.25, 0.08)
     depth_m = log_uniform(rng, deepest_m / 8, deepest_m) if rng.random() < blurry else 0
     return Prop(mesh, by_wall=rng.random() < 0.35, depth_m=depth_m)

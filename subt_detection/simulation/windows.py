@@ -5,9 +5,9 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from subt_detection.geometry.arrays import Array
-from subt_detection.simulation.chance import log_uniform
 from subt_detection.simulation.lidar import SWEEP_S, Lidar, beam_table
 from subt_detection.simulation.plan import Simulation
+from subt_detection.simulation.random_draws import log_uniform
 from subt_detection.simulation.rover import Rover
 from subt_detection.simulation.scene import Scene
 

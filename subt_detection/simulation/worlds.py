@@ -8,8 +8,8 @@ from numpy.random import Generator
 from scipy import ndimage
 
 from subt_detection.geometry.arrays import Array
-from subt_detection.simulation.chance import either_side, log_uniform
-from subt_detection.simulation.mesh import Mesh, cuboid, cylinder, joined, rod, sheet
+from subt_detection.simulation.mesh import Mesh, cuboid, cylinder, grid_mesh, merge, rod
+from subt_detection.simulation.random_draws import log_uniform, random_sign
 
 _HALF_WIDTH_M = 11.0
 _INDOORS = {"furniture": 7, "equipment": 5, "litter": 1.5, "fixtures": 1.5, "plants": 1.2, "street": 1, "stones": 0.4}
@@ -34,19 +34,19 @@ def tunnel(rng: Generator, reach_m: float) -> World:
     fittings = [_vault(rng, reach_m, (half_width, height), squareness, roughness_m)]
     if rng.random() < 0.5:
         thickness = rng.uniform(0.04, 0.15)
-        rib = joined(rod(arch[i] * 0.96, arch[i + 1] * 0.96, thickness) for i in range(12))
-        fittings += [rib.moved(x=x) for x in np.arange(-reach_m, reach_m, rng.uniform(0.9, 4))]
+        rib = merge(rod(arch[i] * 0.96, arch[i + 1] * 0.96, thickness) for i in range(12))
+        fittings += [rib.translate(x=x) for x in np.arange(-reach_m, reach_m, rng.uniform(0.9, 4))]
     if rng.random() < 0.4:
         gauge = rng.uniform(0.6, 1.4)
-        fittings += [cuboid(2 * reach_m, 0.06, 0.15).moved(y=side * gauge / 2) for side in (1, -1)]
+        fittings += [cuboid(2 * reach_m, 0.06, 0.15).translate(y=side * gauge / 2) for side in (1, -1)]
         sleeper = cuboid(0.18, gauge + 0.4, rng.uniform(0.03, 0.09))
-        fittings += [sleeper.moved(x=x) for x in np.arange(-reach_m, reach_m, rng.uniform(0.6, 1.1))]
+        fittings += [sleeper.translate(x=x) for x in np.arange(-reach_m, reach_m, rng.uniform(0.6, 1.1))]
     for _ in range(rng.integers(4)):
-        y, z = either_side(rng) * half_width * rng.uniform(0.82, 0.95), rng.uniform(0.1, 1.8)
+        y, z = random_sign(rng) * half_width * rng.uniform(0.82, 0.95), rng.uniform(0.1, 1.8)
         fittings.append(rod([-reach_m, y, z], [reach_m, y, z], log_uniform(rng, 0.02, 0.22)))
     floor = _terrain(rng, reach_m, log_uniform(rng, 0.003, 0.05))
     return World(
-        joined([floor, joined(fittings).moved(y=centre)]),
+        merge([floor, merge(fittings).translate(y=centre)]),
         {"stones": 4, "equipment": 5, "litter": 2, "fixtures": 1.3, "street": 0.6, "furniture": 0.6},
     )
 
@@ -56,7 +56,7 @@ def cave(rng: Generator, reach_m: float) -> World:
         rng, reach_m, (rng.uniform(2.2, 7), rng.uniform(2.5, 6)), rng.uniform(1.4, 3), rng.uniform(0.15, 0.5)
     )
     floor = _terrain(rng, reach_m, log_uniform(rng, 0.03, 0.2))
-    return World(joined([floor, vault]), {"stones": 8, "equipment": 2, "litter": 1.5})
+    return World(merge([floor, vault]), {"stones": 8, "equipment": 2, "litter": 1.5})
 
 
 def corridor(rng: Generator, reach_m: float) -> World:
@@ -73,9 +73,9 @@ def car_park(rng: Generator, reach_m: float) -> World:
     height, bay, thickness = rng.uniform([2.3, 3.5, 0.3], [4, 7, 0.8])
     pillar = cuboid(thickness, thickness, height) if rng.random() < 0.6 else cylinder(thickness / 2, height)
     rows = rng.uniform(1.5, bay - 1.5) + bay * np.arange(-2, 2)
-    pillars = [pillar.moved(x, y) for x in np.arange(-reach_m, reach_m, bay) for y in rows]
+    pillars = [pillar.translate(x, y) for x in np.arange(-reach_m, reach_m, bay) for y in rows]
     shell = _building(rng, reach_m, rng.uniform(3, _HALF_WIDTH_M, 2), height)
-    return World(joined([shell, *pillars]), _INDOORS | {"street": 5, "furniture": 1.5})
+    return World(merge([shell, *pillars]), _INDOORS | {"street": 5, "furniture": 1.5})
 
 
 def open_ground(rng: Generator, reach_m: float) -> World:
@@ -83,10 +83,14 @@ def open_ground(rng: Generator, reach_m: float) -> World:
     parts = [_terrain(rng, reach_m, log_uniform(rng, 0.002, 0.15))]
     for side in (1, -1):
         if rng.random() < 0.5:
-            parts.append(cuboid(2 * reach_m, 8, 1).moved(y=side * rng.uniform(5.5, 10), z=rng.uniform(-0.92, -0.75)))
+            parts.append(
+                cuboid(2 * reach_m, 8, 1).translate(y=side * rng.uniform(5.5, 10), z=rng.uniform(-0.92, -0.75))
+            )
         if rng.random() < 0.4:
-            parts.append(_wall(rng, reach_m, 5).turned(yaw=(1 - side) * np.pi / 2).moved(y=side * rng.uniform(3, 9)))
-    return World(joined(parts), {"plants": 6, "street": 5, "stones": 2, "equipment": 2.5, "furniture": 1, "litter": 1})
+            parts.append(
+                _wall(rng, reach_m, 5).rotate(yaw=(1 - side) * np.pi / 2).translate(y=side * rng.uniform(3, 9))
+            )
+    return World(merge(parts), {"plants": 6, "street": 5, "stones": 2, "equipment": 2.5, "furniture": 1, "litter": 1})
 
 
 WORLDS: dict[str, Callable[[Generator, float], World]] = {
@@ -104,7 +108,7 @@ def _relief(rng: Generator, shape: tuple[int, ...], cell_m: float) -> Array:
 def _terrain(rng: Generator, reach_m: float, roughness_m: float) -> Mesh:
     cell_m = log_uniform(rng, 0.2, 0.6)
     x, y = np.mgrid[-reach_m : reach_m + cell_m : cell_m, -_HALF_WIDTH_M : _HALF_WIDTH_M + cell_m : cell_m]
-    return sheet(np.stack([x, y, roughness_m * _relief(rng, x.shape, cell_m)], axis=-1))
+    return grid_mesh(np.stack([x, y, roughness_m * _relief(rng, x.shape, cell_m)], axis=-1))
 
 
 def _arch(angles: Array, squareness: float) -> Array:
@@ -120,11 +124,11 @@ def _vault(rng: Generator, reach_m: float, size: tuple[float, float], squareness
     bulge_m = roughness_m * _relief(rng, (len(x), len(outwards)), cell_m)
     for _ in range(rng.integers(4)):
         opening = (abs(x - rng.uniform(-reach_m, reach_m)) < rng.uniform(0.4, 2)) * (
-            either_side(rng) * outwards[:, 1] > 0.6
+            random_sign(rng) * outwards[:, 1] > 0.6
         )
         bulge_m += log_uniform(rng, 0.4, 6) * opening
     bulge_m = np.maximum(bulge_m, 1.0 - min(size))
-    return sheet(outwards * [0, *size] + outwards * bulge_m[..., None] + x[..., None] * [1, 0, 0])
+    return grid_mesh(outwards * [0, *size] + outwards * bulge_m[..., None] + x[..., None] * [1, 0, 0])
 
 
 def _wall(rng: Generator, reach_m: float, height: float) -> Mesh:
@@ -135,18 +139,18 @@ def _wall(rng: Generator, reach_m: float, height: float) -> Mesh:
         length = rng.uniform(0.15, 0.7) if kind < 0.2 else rng.uniform(0.8, 4)
         setback = -rng.uniform(0.05, 0.35) if kind < 0.2 else log_uniform(rng, 0.08, 3) if kind < 0.45 else 0
         top = rng.uniform(0.2, 1) if kind > 0.9 else height
-        parts.append(cuboid(length, 3, top + 0.5).moved(x + length / 2, 1.5 + setback, -0.5))
+        parts.append(cuboid(length, 3, top + 0.5).translate(x + length / 2, 1.5 + setback, -0.5))
         x += length
-    return joined(parts)
+    return merge(parts)
 
 
 def _building(rng: Generator, reach_m: float, sides_m: Array, height: float) -> Mesh:
     """Floor, ceiling and four walls; `sides_m` are the distances to the left and the right one."""
     slab = cuboid(2 * reach_m + 8, 2 * _HALF_WIDTH_M + 8, 0.2)
     walls = [
-        _wall(rng, half_length, height).moved(y=distance).turned(yaw=quarter * np.pi / 2)
+        _wall(rng, half_length, height).translate(y=distance).rotate(yaw=quarter * np.pi / 2)
         for quarter, (half_length, distance) in enumerate(
             [(reach_m, sides_m[0]), (_HALF_WIDTH_M, reach_m), (reach_m, sides_m[1]), (_HALF_WIDTH_M, reach_m)]
         )
     ]
-    return joined([slab.moved(z=-0.2), slab.moved(z=height), *walls])
+    return merge([slab.translate(z=-0.2), slab.translate(z=height), *walls])

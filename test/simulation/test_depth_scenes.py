@@ -7,13 +7,13 @@ from subt_detection.datasets.sample import on_object
 from subt_detection.geometry.ground import find_ground
 from subt_detection.simulation.camera import DepthCamera
 from subt_detection.simulation.casualties import casualty, sitter
-from subt_detection.simulation.drapery import draped
-from subt_detection.simulation.mesh import cuboid, joined
+from subt_detection.simulation.drapery import drape
+from subt_detection.simulation.mesh import cuboid, merge
 from subt_detection.simulation.paper_bodies import GRID, body_mass_index, paper_body
-from subt_detection.simulation.rays import Surfaces
+from subt_detection.simulation.rays import RayCaster
 
 # Ahead of a camera at the origin: the left half is 2 m away, and the right half 4 m.
-STEP = Surfaces([cuboid(9, 9, 1).moved(x=-4.5, z=2), cuboid(20, 20, 1).moved(z=4)])
+STEP = RayCaster([cuboid(9, 9, 1).translate(x=-4.5, z=2), cuboid(20, 20, 1).translate(z=4)])
 
 
 def depths_m(**faults):
@@ -60,9 +60,9 @@ def test_sitters_are_survivors_who_sit_taller_than_casualties_lie():
 
 
 def test_a_blanket_hides_the_gap_between_two_legs():
-    legs = joined(cuboid(1, 0.15, 0.15).moved(y=y) for y in (0.15, -0.15))
-    cloth = draped(np.random.default_rng(0), legs, bridge_m=0.3, fall=2, bare_m=(0.3, 0))
-    between, uncovered = Surfaces([cloth]).floor_heights(np.array([[0.2, 0], [-0.4, 0]]))
+    legs = merge(cuboid(1, 0.15, 0.15).translate(y=y) for y in (0.15, -0.15))
+    cloth = drape(np.random.default_rng(0), legs, bridge_m=0.3, fall=2, bare_m=(0.3, 0))
+    between, uncovered = RayCaster([cloth]).floor_heights(np.array([[0.2, 0], [-0.4, 0]]))
     assert 0.09 < between < 0.19
     assert uncovered == -np.inf
 

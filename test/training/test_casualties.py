@@ -11,12 +11,12 @@ from subt_detection.settings import Settings
 from subt_detection.simulation import people
 from subt_detection.simulation.camera import DepthCamera
 from subt_detection.simulation.clutter import furniture, nature, soft, street
-from subt_detection.simulation.mesh import cuboid, sheet
+from subt_detection.simulation.mesh import cuboid, grid_mesh
 from subt_detection.simulation.paper_bodies import paper_body
-from subt_detection.simulation.rays import Surfaces
+from subt_detection.simulation.rays import RayCaster
 from test.samples import read_lines
 
-FLOOR = cuboid(20, 20, 1).moved(z=-1)
+FLOOR = cuboid(20, 20, 1).translate(z=-1)
 POSE = np.eye(4)
 POSE[:3] = np.column_stack([Rotation.from_euler("xy", [0.08, 0.35]).as_matrix() @ OPTICAL_TO_BODY, [0, 0, 1.1]])
 PLACE, YAW = np.array([2.8, 0.2, 0.13]), 1.1
@@ -28,14 +28,14 @@ LOOK_ALIKES = [
 
 @pytest.fixture(scope="module")
 def body():
-    return paper_body(np.random.default_rng(0), 89).turned(yaw=YAW).moved(*PLACE[:2])
+    return paper_body(np.random.default_rng(0), 89).rotate(yaw=YAW).translate(*PLACE[:2])
 
 
 def frame(*meshes, size=(320, 240), faultless=False):
     """The paper's form learned from a faultless camera, and flying pixels mislead it."""
     faults = {} if faultless else {"smoothing_px": 0.7, "flying": 1, "noise_at_1m": 0.001}
     camera = DepthCamera(*size, 1.2, **faults)
-    return camera.frame(np.random.default_rng(0), Surfaces(meshes), POSE)
+    return camera.frame(np.random.default_rng(0), RayCaster(meshes), POSE)
 
 
 def detected(points, model="resqnet"):
@@ -73,9 +73,9 @@ def test_the_heat_map_finds_a_body_that_contours_lose(body, setting):
     x, y = np.mgrid[-1:8:0.1, -5:5:0.1]
     swell_m = 0.16 * np.exp(-(((x - 3) / 1.3) ** 2)) + 0.02 * np.sin(3 * y)
     meshes = {
-        "a wall": [FLOOR, body, cuboid(6, 0.2, 2).moved(y=-0.4).turned(yaw=YAW).moved(*PLACE[:2])],
-        "a sofa": [FLOOR, body, cuboid(2.9, 0.9, 0.45).moved(-0.9, -0.72).turned(yaw=YAW).moved(*PLACE[:2])],
-        "an uneven floor": [sheet(np.stack([x, y, swell_m], axis=-1)), body.moved(z=0.15)],
+        "a wall": [FLOOR, body, cuboid(6, 0.2, 2).translate(y=-0.4).rotate(yaw=YAW).translate(*PLACE[:2])],
+        "a sofa": [FLOOR, body, cuboid(2.9, 0.9, 0.45).translate(-0.9, -0.72).rotate(yaw=YAW).translate(*PLACE[:2])],
+        "an uneven floor": [grid_mesh(np.stack([x, y, swell_m], axis=-1)), body.translate(z=0.15)],
     }[setting]
     (found,) = detected(frame(*meshes)).detections
     np.testing.assert_allclose(in_world(found.centre)[:2], PLACE[:2], atol=0.25)
@@ -84,14 +84,14 @@ def test_the_heat_map_finds_a_body_that_contours_lose(body, setting):
 
 @pytest.mark.parametrize("maker", LOOK_ALIKES)
 def test_look_alikes_are_no_casualties(maker):
-    thing = maker(np.random.default_rng(0)).turned(yaw=YAW).moved(*PLACE[:2])
+    thing = maker(np.random.default_rng(0)).rotate(yaw=YAW).translate(*PLACE[:2])
     result = detected(frame(FLOOR, thing))
     assert (result.status, result.detections) == ("ok", [])
 
 
 @pytest.mark.parametrize("maker", [*LOOK_ALIKES, nature.rubble])  # Some heaps do pass, as the model card says.
 def test_look_alikes_seldom_pass_for_casualties(maker):
-    things = [maker(np.random.default_rng(seed)).turned(yaw=seed).moved(*PLACE[:2]) for seed in range(10)]
+    things = [maker(np.random.default_rng(seed)).rotate(yaw=seed).translate(*PLACE[:2]) for seed in range(10)]
     results = [detected(frame(FLOOR, thing)) for thing in things]
     assert {result.status for result in results} == {"ok"}
     assert sum(bool(result.detections) for result in results) <= 2
@@ -99,13 +99,13 @@ def test_look_alikes_seldom_pass_for_casualties(maker):
 
 @pytest.mark.parametrize("model", ["resqnet", "resqnet_paper", "parta2"])
 def test_a_frame_without_ground_says_so(model):
-    result = detected(frame(FLOOR, cuboid(1, 9, 4).moved(x=1.3)), model)
+    result = detected(frame(FLOOR, cuboid(1, 9, 4).translate(x=1.3)), model)
     assert (result.status, result.detections) == ("no_ground", [])
     assert "no ground is in view" in result.problem
 
 
 def test_part_a2_finds_a_seated_survivor_in_a_depth_frame():
-    sitter = people.sitting(np.random.default_rng(0)).turned(yaw=2.5).moved(*PLACE[:2])
+    sitter = people.sitting(np.random.default_rng(0)).rotate(yaw=2.5).translate(*PLACE[:2])
     (found,) = detected(frame(FLOOR, sitter), "parta2").detections
     assert found.label == "survivor"
     np.testing.assert_allclose(in_world(found.centre)[:2], PLACE[:2], atol=0.25)

@@ -7,8 +7,8 @@ import trimesh
 from subt_detection.cli.main import main
 from subt_detection.datasets.dataset import DataSet
 from subt_detection.offline.data_set_inspection import every_label
-from subt_detection.simulation.mesh import cuboid, joined
-from subt_detection.simulation.own_meshes import read_object, read_site
+from subt_detection.simulation.mesh import cuboid, merge
+from subt_detection.simulation.user_meshes import read_object, read_site
 
 SMALL = "simulation: {scenes: 3, views: 1, sweeps: [1], parked_share: 1, clutter: [0, 0], labels: [backpack]}"
 
@@ -20,9 +20,11 @@ def saved(mesh, path):
 
 def gallery():
     """A closed drift of 30 by 3 m, sloping, far from the origin and along no axis."""
-    walls = [cuboid(30, 0.2, 2.5).moved(y=y) for y in (-1.6, 1.6)] + [cuboid(0.2, 3, 2.5).moved(x=x) for x in (-15, 15)]
-    slabs = [cuboid(30, 3.4, 0.2).moved(z=z) for z in (-0.2, 2.5)]
-    return joined([*walls, *slabs]).turned(pitch=0.02, yaw=0.6).moved(3000, -2000, -150)
+    walls = [cuboid(30, 0.2, 2.5).translate(y=y) for y in (-1.6, 1.6)] + [
+        cuboid(0.2, 3, 2.5).translate(x=x) for x in (-15, 15)
+    ]
+    slabs = [cuboid(30, 3.4, 0.2).translate(z=z) for z in (-0.2, 2.5)]
+    return merge([*walls, *slabs]).rotate(pitch=0.02, yaw=0.6).translate(3000, -2000, -150)
 
 
 def simulate(tmp_path, *options, out="set"):

@@ -16,15 +16,15 @@ from subt_detection.simulation.camera import DepthCamera
 from subt_detection.simulation.drive import recorded
 from subt_detection.simulation.lidar import SENSORS, Lidar
 from subt_detection.simulation.mesh import cuboid
-from subt_detection.simulation.rays import Surfaces
+from subt_detection.simulation.rays import RayCaster
 from subt_detection.simulation.rover import Rover
 from subt_detection.simulation.scene import Scene
 from test.samples import BOTH_SENSORS, LIDAR_TOPIC, link
 
 
 def recording(meshes, seconds, speed_mps, camera=None):
-    rng, floor = np.random.default_rng(0), cuboid(30, 30, 1).moved(z=-1)
-    scene = Scene(Surfaces([floor]), Surfaces([floor, *meshes]), np.zeros(1 + len(meshes)), np.empty((0, 7)), [])
+    rng, floor = np.random.default_rng(0), cuboid(30, 30, 1).translate(z=-1)
+    scene = Scene(RayCaster([floor]), RayCaster([floor, *meshes]), np.zeros(1 + len(meshes)), np.empty((0, 7)), [])
     rover, lidar = Rover.random(rng, scene.ground, 0, speed_mps), Lidar.random(rng, SENSORS["vlp16"], scene, 0.7)
     return recorded(rng, scene, rover, seconds, lidar, camera)
 
@@ -40,14 +40,16 @@ def finds_of_a_drive_towards(meshes, folder, camera):
 @pytest.mark.parametrize(("camera", "label"), [(None, "survivor"), (DepthCamera(field_of_view_rad=1.5), "casualty")])
 def test_two_people_lying_a_metre_apart_are_two_finds(tmp_path, camera, label):
     rng = np.random.default_rng(1)
-    finds = finds_of_a_drive_towards([people.lying(rng).moved(5, y) for y in (1, 2)], tmp_path, camera)
+    finds = finds_of_a_drive_towards([people.lying(rng).translate(5, y) for y in (1, 2)], tmp_path, camera)
     assert [find.label for find in finds] == [label] * 2
     assert sorted(find.box[1] for find in finds) == pytest.approx([1, 2], abs=0.25)
 
 
 def test_standing_people_are_no_survivors(tmp_path):
     rng = np.random.default_rng(0)
-    assert not finds_of_a_drive_towards([people.standing(rng).moved(5, y) for y in (-2, 1, 3)], tmp_path, DepthCamera())
+    assert not finds_of_a_drive_towards(
+        [people.standing(rng).translate(5, y) for y in (-2, 1, 3)], tmp_path, DepthCamera()
+    )
 
 
 @pytest.mark.parametrize(("hidden", "still_confirmed"), [(False, False), (True, True)], ids=["gone", "hidden"])
@@ -61,8 +63,8 @@ def test_a_parked_rover_confirms_in_two_seconds_and_demotes_only_what_it_sees_go
         return pipeline.mission.finds.ranked()[0]
 
     pipeline.poses.add(link("odom", "velodyne"))
-    walls = [cuboid(0.2, 20, 3).moved(7.5, 0)]
-    person = people.lying(np.random.default_rng(1)).moved(4, 1)
+    walls = [cuboid(0.2, 20, 3).translate(7.5, 0)]
+    person = people.lying(np.random.default_rng(1)).translate(4, 1)
     assert watch([*walls, person], 0, 2).confirmed
-    find = watch([*walls, person, cuboid(0.2, 4, 2).moved(2, 0)] if hidden else walls, 2, 5)
+    find = watch([*walls, person, cuboid(0.2, 4, 2).translate(2, 0)] if hidden else walls, 2, 5)
     assert (find.id, find.confirmed, find.demoted) == (1, still_confirmed, not still_confirmed)

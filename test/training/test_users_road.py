@@ -15,13 +15,13 @@ from subt_detection.paths import DEMO_BAG
 from subt_detection.simulation import artifacts
 from subt_detection.simulation.drive import recorded
 from subt_detection.simulation.lidar import SENSORS, Lidar
-from subt_detection.simulation.mesh import cuboid, lathe
-from subt_detection.simulation.rays import Surfaces
+from subt_detection.simulation.mesh import cuboid, revolve
+from subt_detection.simulation.rays import RayCaster
 from subt_detection.simulation.rover import Rover
 from subt_detection.simulation.scene import Scene
 from test.samples import CAMERA_TOPIC, DEMO_TRUTH, demo_entries, labelcloud_box, link, save_as_labelcloud
 
-HELMET = lathe([(0.2, 0), (0.15, 0.02), (0.14, 0.1), (0.1, 0.18), (0.04, 0.22)])
+HELMET = revolve([(0.2, 0), (0.15, 0.02), (0.14, 0.1), (0.1, 0.18), (0.04, 0.22)])
 
 
 def run(*arguments):
@@ -29,9 +29,9 @@ def run(*arguments):
 
 
 def drive(folder, seed, helmets, backpacks):
-    rng, floor = np.random.default_rng(seed), cuboid(30, 30, 1).moved(z=-1)
-    meshes = [HELMET.moved(*at) for at in helmets] + [artifacts.backpack(rng).moved(*at) for at in backpacks]
-    scene = Scene(Surfaces([floor]), Surfaces([floor, *meshes]), np.zeros(1 + len(meshes)), np.empty((0, 7)), [])
+    rng, floor = np.random.default_rng(seed), cuboid(30, 30, 1).translate(z=-1)
+    meshes = [HELMET.translate(*at) for at in helmets] + [artifacts.backpack(rng).translate(*at) for at in backpacks]
+    scene = Scene(RayCaster([floor]), RayCaster([floor, *meshes]), np.zeros(1 + len(meshes)), np.empty((0, 7)), [])
     rover, lidar = Rover.random(rng, scene.ground, 0, 1), Lidar.random(rng, SENSORS["vlp16"], scene, 0.5)
     write_bag(folder, recorded(rng, scene, rover, 2.1, lidar, None))
     return folder
@@ -40,7 +40,7 @@ def drive(folder, seed, helmets, backpacks):
 def draw_helmets_in_one_window(folder, helmets):
     """As a user would in labelCloud, who also deletes what the model took them for."""
     origin = np.array(json.loads((folder / "windows.json").read_text())["windows"]["00002"]["pose"])[:3, 3]
-    boxes = [enclosing(HELMET.moved(*at).vertices, 0) - [*origin, 0, 0, 0, 0] for at in helmets]
+    boxes = [enclosing(HELMET.translate(*at).vertices, 0) - [*origin, 0, 0, 0, 0] for at in helmets]
     kept = [
         one
         for one in json.loads((folder / "labels/00002.json").read_text())["objects"]

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from subt_detection.simulation.chance import log_uniform, pick
-from subt_detection.simulation.mesh import Mesh, cuboid, cylinder, joined, lathe, pillow, rod, wheel
+from subt_detection.simulation.mesh import Mesh, cuboid, cylinder, merge, revolve, rod, superellipsoid, wheel
+from subt_detection.simulation.random_draws import log_uniform, weighted_choice
 
 
 def crate(rng: Generator) -> Mesh:
@@ -14,23 +14,23 @@ def crate(rng: Generator) -> Mesh:
 def stack(rng: Generator) -> Mesh:
     parts, top = [], 0.0
     for _ in range(rng.integers(2, 5)):
-        box = cuboid(*rng.uniform([0.25, 0.25, 0.12], [0.65, 0.65, 0.45])).turned(yaw=rng.normal(0, 0.3))
+        box = cuboid(*rng.uniform([0.25, 0.25, 0.12], [0.65, 0.65, 0.45])).rotate(yaw=rng.normal(0, 0.3))
         if rng.random() < 0.6:
-            parts.append(box.moved(rng.normal(0, 0.05), rng.normal(0, 0.05), top))
+            parts.append(box.translate(rng.normal(0, 0.05), rng.normal(0, 0.05), top))
             top += box.size[2]
         else:
-            parts.append(box.moved(rng.normal(0, 0.25), rng.normal(0, 0.5)))
-    return joined(parts)
+            parts.append(box.translate(rng.normal(0, 0.25), rng.normal(0, 0.5)))
+    return merge(parts)
 
 
 def case(rng: Generator) -> Mesh:
     """A suitcase, a tool box, a jerry can or a computer: hard and flat-sided."""
     depth, width, height = rng.uniform([0.14, 0.32, 0.2], [0.36, 0.8, 0.8])
-    shell = cuboid(depth, width, height) if rng.random() < 0.5 else pillow(depth, width, height, 14)
+    shell = cuboid(depth, width, height) if rng.random() < 0.5 else superellipsoid(depth, width, height, 14)
     reach = height + (rng.uniform(0.25, 0.45) if rng.random() < 0.25 else 0.04)
     handle = [rod([0, y, height], [0, y, reach], 0.01) for y in (0.08, -0.08)]
-    whole = joined([shell, *handle, rod([0, -0.08, reach], [0, 0.08, reach], 0.013)])
-    return whole.turned(pitch=np.pi / 2).grounded() if rng.random() < 0.25 else whole
+    whole = merge([shell, *handle, rod([0, -0.08, reach], [0, 0.08, reach], 0.013)])
+    return whole.rotate(pitch=np.pi / 2).on_floor() if rng.random() < 0.25 else whole
 
 
 def bucket(rng: Generator) -> Mesh:
@@ -39,22 +39,24 @@ def bucket(rng: Generator) -> Mesh:
     height = radius * rng.uniform(1.5, 3.4)
     foot = radius * min(rng.uniform(0.7, 1.2), 1)
     hollow = [(radius - 0.01, height), (foot - 0.01, 0.03)] if rng.random() < 0.6 else []
-    pail = lathe([(foot, 0), (radius, height), *hollow])
-    return pail.turned(pitch=np.pi / 2).grounded() if rng.random() < 0.15 else pail
+    pail = revolve([(foot, 0), (radius, height), *hollow])
+    return pail.rotate(pitch=np.pi / 2).on_floor() if rng.random() < 0.15 else pail
 
 
 def gas_bottle(rng: Generator) -> Mesh:
     """A tall welding bottle or a squat one of propane."""
     tall = rng.random() < 0.5
     radius, height = rng.uniform([0.09, 0.95], [0.14, 1.6]) if tall else rng.uniform([0.145, 0.35], [0.2, 0.8])
-    return lathe([(radius, 0), (radius, height - radius), (radius * 0.55, height - 0.03), (radius * 0.5, height + 0.1)])
+    return revolve(
+        [(radius, 0), (radius, height - radius), (radius * 0.55, height - 0.03), (radius * 0.5, height + 0.1)]
+    )
 
 
 def cone(rng: Generator) -> Mesh:
     height = rng.uniform(0.3, 0.95)
     radius = height * rng.uniform(0.17, 0.26)
-    whole = joined([cuboid(2.7 * radius, 2.7 * radius, 0.03), lathe([(radius, 0), (0.025, height)])])
-    return whole.turned(pitch=1.85).grounded() if rng.random() < 0.12 else whole
+    whole = merge([cuboid(2.7 * radius, 2.7 * radius, 0.03), revolve([(radius, 0), (0.025, height)])])
+    return whole.rotate(pitch=1.85).on_floor() if rng.random() < 0.12 else whole
 
 
 def tripod(rng: Generator) -> Mesh:
@@ -66,17 +68,17 @@ def tripod(rng: Generator) -> Mesh:
         log_uniform(rng, 0.01, 0.05),
     )
     legs = [rod([reach * np.cos(a), reach * np.sin(a), 0], [0, 0, hub], radius) for a in (0, 2.09, 4.19)]
-    board = cuboid(0.02, *rng.uniform(0.3, 0.9, 2)).turned(*rng.normal(0, 0.2, 2))
+    board = cuboid(0.02, *rng.uniform(0.3, 0.9, 2)).rotate(*rng.normal(0, 0.2, 2))
     head = board if rng.random() < 0.25 else oddment(rng)
-    return joined([*legs, rod([0, 0, hub * 0.7], [0, 0, top], radius * 1.3), head.moved(z=top)])
+    return merge([*legs, rod([0, 0, hub * 0.7], [0, 0, top], radius * 1.3), head.translate(z=top)])
 
 
 def oddment(rng: Generator) -> Mesh:
     """Something the size of a helmet, a hand tool or a bottle."""
     length, width, height = rng.uniform([0.08, 0.06, 0.06], [0.32, 0.26, 0.26])
-    shapes = [cuboid(length, width, height), pillow(length, width, height), cylinder(width / 3, height)]
+    shapes = [cuboid(length, width, height), superellipsoid(length, width, height), cylinder(width / 3, height)]
     top = rod([-length / 2, 0, height], [length / 2, 0, height], 0.03)
-    return joined([shapes[rng.integers(3)], *([top] if rng.random() < 0.3 else [])])
+    return merge([shapes[rng.integers(3)], *([top] if rng.random() < 0.3 else [])])
 
 
 def timber(rng: Generator) -> Mesh:
@@ -85,38 +87,38 @@ def timber(rng: Generator) -> Mesh:
     radius = log_uniform(rng, 0.025, 0.2)
     pipe = rod([-length / 2, 0, radius], [length / 2, 0, radius], radius)
     piece = pipe if rng.random() < 0.5 else cuboid(length, rng.uniform(0.08, 0.5), rng.uniform(0.03, 0.2))
-    pieces = [piece.turned(0, pitch + rng.normal(0, 0.06), rng.normal(0, 0.2)) for _ in range(rng.integers(1, 5))]
-    return joined(one.grounded().moved(y=rng.normal(0, 0.2)) for one in pieces)
+    pieces = [piece.rotate(0, pitch + rng.normal(0, 0.06), rng.normal(0, 0.2)) for _ in range(rng.integers(1, 5))]
+    return merge(one.on_floor().translate(y=rng.normal(0, 0.2)) for one in pieces)
 
 
 def pallet(rng: Generator) -> Mesh:
-    parts = [cuboid(1.2, 0.1, 0.12).moved(y=y) for y in (-0.35, 0, 0.35)]
-    parts += [cuboid(0.12, 0.8, 0.025).moved(x=x, z=0.12) for x in np.linspace(-0.54, 0.54, 6)]
-    return joined([*parts, *([stack(rng).moved(z=0.14)] if rng.random() < 0.5 else [])])
+    parts = [cuboid(1.2, 0.1, 0.12).translate(y=y) for y in (-0.35, 0, 0.35)]
+    parts += [cuboid(0.12, 0.8, 0.025).translate(x=x, z=0.12) for x in np.linspace(-0.54, 0.54, 6)]
+    return merge([*parts, *([stack(rng).translate(z=0.14)] if rng.random() < 0.5 else [])])
 
 
 def sandbags(rng: Generator) -> Mesh:
     columns, rows = rng.integers(2, 5), rng.integers(1, 5)
     depth, width, height = rng.uniform([0.3, 0.5, 0.12], [0.45, 0.7, 0.18])
-    bag = pillow(depth, width, height, 3.5)
+    bag = superellipsoid(depth, width, height, 3.5)
     places = [(i + j % 2 / 2, j) for j in range(rows) for i in range(columns - j % 2)]
-    return joined(bag.moved(rng.normal(0, 0.03), i * bag.size[1] * 0.9, j * 0.12) for i, j in places).grounded()
+    return merge(bag.translate(rng.normal(0, 0.03), i * bag.size[1] * 0.9, j * 0.12) for i, j in places).on_floor()
 
 
 def reel(rng: Generator) -> Mesh:
     """A cable drum, a tyre or a coil of rope."""
     radius, height = rng.uniform(0.18, 0.55), rng.uniform(0.2, 0.55)
     waist = [(radius * 0.55, 0.03), (radius * 0.55, height - 0.03)]
-    drum = lathe([(radius, 0), (radius, 0.03), *waist, (radius, height - 0.03), (radius, height)])
+    drum = revolve([(radius, 0), (radius, 0.03), *waist, (radius, height - 0.03), (radius, height)])
     whole = drum if rng.random() < 0.4 else wheel(radius, radius * rng.uniform(0.25, 0.6))
-    return whole.turned(roll=np.pi / 2 * rng.integers(2)).grounded()
+    return whole.rotate(roll=np.pi / 2 * rng.integers(2)).on_floor()
 
 
 def ladder(rng: Generator) -> Mesh:
     top = np.array([-rng.uniform(0.2, 0.6), 0, rng.uniform(0.9, 2.6)])
     side = np.array([0, 0.22, 0])
     rungs = [rod(top * up - side, top * up + side, 0.018) for up in np.arange(0.28, top[2], 0.28) / top[2]]
-    return joined([rod(side, top + side, 0.025), rod(-side, top - side, 0.025), *rungs]).grounded()
+    return merge([rod(side, top + side, 0.025), rod(-side, top - side, 0.025), *rungs]).on_floor()
 
 
 def cart(rng: Generator) -> Mesh:
@@ -124,10 +126,10 @@ def cart(rng: Generator) -> Mesh:
     length = log_uniform(rng, 0.45, 1.7)
     width, height, radius = length * rng.uniform([0.5, 0.15, 0.08], [0.8, 0.7, 0.2])
     tyre = wheel(radius, radius * 0.8)
-    parts = [tyre.moved(x * length, y * width) for x in (0.33, -0.33) for y in (0.5, -0.5)]
-    parts += [cuboid(length, width, height).moved(z=radius), oddment(rng).moved(z=radius + height)]
+    parts = [tyre.translate(x * length, y * width) for x in (0.33, -0.33) for y in (0.5, -0.5)]
+    parts += [cuboid(length, width, height).translate(z=radius), oddment(rng).translate(z=radius + height)]
     mast = rod([-length / 2, 0, radius], [-length * 0.6, 0, height + rng.uniform(0.2, 0.8)], 0.02)
-    return joined([*parts, mast])
+    return merge([*parts, mast])
 
 
 def contraption(rng: Generator) -> Mesh:
@@ -136,10 +138,16 @@ def contraption(rng: Generator) -> Mesh:
     parts = []
     for _ in range(rng.integers(2, 9)):
         a, b, c = scale * np.exp(rng.uniform(-2.2, 0.2, 3))
-        solids = [cuboid(a, b, c), cuboid(a, 0.02, 2 * c), cylinder(a / 2, c), cylinder(0.02, 2 * c), pillow(a, b, c)]
+        solids = [
+            cuboid(a, b, c),
+            cuboid(a, 0.02, 2 * c),
+            cylinder(a / 2, c),
+            cylinder(0.02, 2 * c),
+            superellipsoid(a, b, c),
+        ]
         tilt = rng.normal(0, 0.7, 3) if rng.random() < 0.35 else np.pi / 2 * rng.integers(2, size=3)
-        parts.append(solids[rng.integers(5)].turned(*tilt).moved(*scale * rng.uniform(-0.4, 0.4, 3)))
-    return joined(parts).grounded()
+        parts.append(solids[rng.integers(5)].rotate(*tilt).translate(*scale * rng.uniform(-0.4, 0.4, 3)))
+    return merge(parts).on_floor()
 
 
 def jumble(rng: Generator) -> Mesh:
@@ -158,36 +166,36 @@ def jumble(rng: Generator) -> Mesh:
     }
     parts = []
     for _ in range(rng.integers(2, 6)):
-        thing = pick(rng, makers)(rng).scaled(rng.uniform(0.5, 1))
+        thing = weighted_choice(rng, makers)(rng).scale(rng.uniform(0.5, 1))
         roll, pitch = rng.normal(0, 0.4 * rng.integers(2), 2)
-        thing = thing.turned(roll, pitch, rng.uniform(0, 7)).grounded()
-        parts.append(thing.moved(rng.normal(0, 0.2), rng.normal(0, 0.35), max(rng.normal(0, 0.15), 0)))
-    return joined(parts)
+        thing = thing.rotate(roll, pitch, rng.uniform(0, 7)).on_floor()
+        parts.append(thing.translate(rng.normal(0, 0.2), rng.normal(0, 0.35), max(rng.normal(0, 0.15), 0)))
+    return merge(parts)
 
 
 def cloth(rng: Generator) -> Mesh:
-    """A coat or a sheet, hanging in folds."""
+    """A coat or a grid_mesh, hanging in folds."""
     depth, width, height = rng.uniform([0.08, 0.4, 0.6], [0.3, 0.9, 1.2])
-    return pillow(depth, width, height, 4).crumpled(rng, 0.04, 0.3)
+    return superellipsoid(depth, width, height, 4).crumple(rng, 0.04, 0.3)
 
 
 def wall_box(rng: Generator) -> Mesh:
     """A switch box, a radiator, a sign or a shelf, mostly with a conduit."""
     depth, width, height = log_uniform(rng, 0.03, 0.35), log_uniform(rng, 0.15, 1.2), log_uniform(rng, 0.12, 0.9)
     conduit = rod([-depth / 3, 0, height], [-depth / 3, 0, 2.5], rng.uniform(0.01, 0.04))
-    return joined([cuboid(depth, width, height), *([conduit] if rng.random() < 0.5 else [])])
+    return merge([cuboid(depth, width, height), *([conduit] if rng.random() < 0.5 else [])])
 
 
 def downpipe(rng: Generator) -> Mesh:
     radius = log_uniform(rng, 0.025, 0.15)
-    flange = cylinder(radius * 1.5, rng.uniform(0.04, 0.25)).moved(z=rng.uniform(0, 0.8))
-    return joined([cylinder(radius, 3), flange])
+    flange = cylinder(radius * 1.5, rng.uniform(0.04, 0.25)).translate(z=rng.uniform(0, 0.8))
+    return merge([cylinder(radius, 3), flange])
 
 
 def valve(rng: Generator) -> Mesh:
     radius, height = rng.uniform(0.03, 0.1), rng.uniform(0.3, 1)
     bend = [rod([0, 0, 0], [0, 0, height], radius), rod([0, -0.8, height], [0, 0.1, height], radius)]
-    return joined([*bend, pick(rng, {oddment: 1, reel: 0.2})(rng).scaled(0.8).moved(z=height)])
+    return merge([*bend, weighted_choice(rng, {oddment: 1, reel: 0.2})(rng).scale(0.8).translate(z=height)])
 
 
 EQUIPMENT = {

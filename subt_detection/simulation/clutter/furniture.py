@@ -3,16 +3,16 @@
 import numpy as np
 from numpy.random import Generator
 
-from subt_detection.simulation.chance import pick
 from subt_detection.simulation.clutter.equipment import case, cloth, contraption, crate, oddment
-from subt_detection.simulation.mesh import Mesh, cuboid, cylinder, joined, pillow, rod
+from subt_detection.simulation.mesh import Mesh, cuboid, cylinder, merge, rod, superellipsoid
 from subt_detection.simulation.people import seated, standing
+from subt_detection.simulation.random_draws import weighted_choice
 
 
 def chair(rng: Generator) -> Mesh:
     """On four legs or on a swivel foot; without a back it is a stool."""
     width, seat, padding = rng.uniform([0.36, 0.38, 0.02], [0.56, 0.52, 0.12])
-    parts = [pillow(width, width, padding, 6).moved(z=seat - padding / 2)]
+    parts = [superellipsoid(width, width, padding, 6).translate(z=seat - padding / 2)]
     if rng.random() < 0.5:
         parts += _legs(rng, width, width, seat)
     else:
@@ -20,57 +20,61 @@ def chair(rng: Generator) -> Mesh:
         parts.append(cylinder(0.03, seat))
     if rng.random() < 0.85:
         gap, height = rng.uniform([0, 0.2], [0.22, 0.6])
-        back = pillow(padding, width * rng.uniform(0.8, 1), height, rng.uniform(2.5, 8)).moved(z=gap)
+        back = superellipsoid(padding, width * rng.uniform(0.8, 1), height, rng.uniform(2.5, 8)).translate(z=gap)
         frame = [rod([0, y, 0], [0, y, gap + 0.05], 0.014) for y in (width / 3, -width / 3)]
-        parts.append(joined([back, *frame]).turned(pitch=-rng.uniform(0, 0.25)).moved(x=-width / 2, z=seat))
+        parts.append(merge([back, *frame]).rotate(pitch=-rng.uniform(0, 0.25)).translate(x=-width / 2, z=seat))
     if rng.random() < 0.15:
-        parts.append(cloth(rng).scaled([0.7, 0.7, 0.7]).moved(x=-width / 2, z=0.25))
+        parts.append(cloth(rng).scale([0.7, 0.7, 0.7]).translate(x=-width / 2, z=0.25))
     if rng.random() < 0.4:
-        arm = joined([cuboid(0.3, 0.05, 0.03).moved(z=0.2), cuboid(0.04, 0.03, 0.2)])
-        parts += [arm.moved(y=side * width * 0.55, z=seat) for side in (1, -1)]
-    return joined(parts)
+        arm = merge([cuboid(0.3, 0.05, 0.03).translate(z=0.2), cuboid(0.04, 0.03, 0.2)])
+        parts += [arm.translate(y=side * width * 0.55, z=seat) for side in (1, -1)]
+    return merge(parts)
 
 
 def table(rng: Generator) -> Mesh:
     """With things on it, and often a chair drawn up."""
     depth, width, height = rng.uniform([0.45, 0.5, 0.4], [0.9, 2, 0.95])
-    parts = [cuboid(depth, width, 0.035).moved(z=height), *_legs(rng, depth, width, height)]
+    parts = [cuboid(depth, width, 0.035).translate(z=height), *_legs(rng, depth, width, height)]
     if rng.random() < 0.4:
-        parts.append(cuboid(depth, rng.uniform(0.03, 0.45), height).moved(y=width * 0.35))
+        parts.append(cuboid(depth, rng.uniform(0.03, 0.45), height).translate(y=width * 0.35))
     for y in rng.uniform(-0.4, 0.4, rng.integers(5)) * width:
-        screen = joined([cuboid(0.04, rng.uniform(0.35, 0.6), 0.33).moved(z=0.1), cylinder(0.04, 0.1)])
-        item = screen if rng.random() < 0.3 else pick(rng, {oddment: 4, case: 1, contraption: 1})(rng).scaled(0.8)
-        parts.append(item.turned(yaw=rng.normal(0, 0.5)).moved(rng.normal(0, 0.1), y, height))
+        screen = merge([cuboid(0.04, rng.uniform(0.35, 0.6), 0.33).translate(z=0.1), cylinder(0.04, 0.1)])
+        item = (
+            screen
+            if rng.random() < 0.3
+            else weighted_choice(rng, {oddment: 4, case: 1, contraption: 1})(rng).scale(0.8)
+        )
+        parts.append(item.rotate(yaw=rng.normal(0, 0.5)).translate(rng.normal(0, 0.1), y, height))
     if rng.random() < 0.5:
-        parts.append(chair(rng).turned(yaw=rng.normal(np.pi, 0.5)).moved(x=depth / 2 + rng.uniform(-0.1, 0.3)))
-    return joined(parts)
+        parts.append(chair(rng).rotate(yaw=rng.normal(np.pi, 0.5)).translate(x=depth / 2 + rng.uniform(-0.1, 0.3)))
+    return merge(parts)
 
 
 def bench(rng: Generator) -> Mesh:
     depth, width, height = rng.uniform([0.3, 1, 0.35], [0.55, 2.2, 0.5])
-    back = [cuboid(0.04, width, 0.25).moved(x=-depth / 2, z=height + 0.15)] if rng.random() < 0.5 else []
-    ends = [cuboid(depth, rng.uniform(0.04, 0.25), height).moved(y=y * width) for y in (0.4, -0.4)]
-    return joined([cuboid(depth, width, 0.06).moved(z=height), *ends, *back])
+    back = [cuboid(0.04, width, 0.25).translate(x=-depth / 2, z=height + 0.15)] if rng.random() < 0.5 else []
+    ends = [cuboid(depth, rng.uniform(0.04, 0.25), height).translate(y=y * width) for y in (0.4, -0.4)]
+    return merge([cuboid(depth, width, 0.06).translate(z=height), *ends, *back])
 
 
 def sofa(rng: Generator) -> Mesh:
     """Or an armchair, or a bare mattress."""
     depth, width, seat, squareness = rng.uniform([0.6, 0.6, 0.2, 4], [0.95, 2.1, 0.48, 12])
-    parts = [pillow(depth, width, seat, squareness)]
+    parts = [superellipsoid(depth, width, seat, squareness)]
     if rng.random() < 0.8:
-        parts.append(pillow(0.24, width, seat + rng.uniform(0.25, 0.55), squareness).moved(x=-depth * 0.4))
-        parts += [pillow(depth, 0.17, seat + 0.18, squareness).moved(y=y * width) for y in (0.5, -0.5)]
-    return joined(parts)
+        parts.append(superellipsoid(0.24, width, seat + rng.uniform(0.25, 0.55), squareness).translate(x=-depth * 0.4))
+        parts += [superellipsoid(depth, 0.17, seat + 0.18, squareness).translate(y=y * width) for y in (0.5, -0.5)]
+    return merge(parts)
 
 
 def shelves(rng: Generator) -> Mesh:
     depth, width, height = rng.uniform([0.3, 0.6, 0.8], [0.6, 2, 2.2])
     parts = _legs(rng, depth, width, height)
     for z in np.arange(0.1, height, rng.uniform(0.35, 0.6)):
-        parts.append(cuboid(depth, width, 0.03).moved(z=z))
+        parts.append(cuboid(depth, width, 0.03).translate(z=z))
         for y in rng.uniform(-0.4, 0.4, rng.integers(4)) * width:
-            parts.append(pick(rng, {oddment: 2, crate: 1})(rng).scaled(0.7).moved(y=y, z=z))
-    return joined(parts)
+            parts.append(weighted_choice(rng, {oddment: 2, crate: 1})(rng).scale(0.7).translate(y=y, z=z))
+    return merge(parts)
 
 
 def cabinet(rng: Generator) -> Mesh:
@@ -80,19 +84,19 @@ def cabinet(rng: Generator) -> Mesh:
 def partition(rng: Generator) -> Mesh:
     """A door, a board or a screen, on the floor or on feet."""
     width, height, lift = rng.uniform(0.4, 1.8), rng.uniform(0.5, 1.8), max(rng.uniform(-0.7, 0.8), 0)
-    feet = [cuboid(0.4, 0.04, 0.04).moved(y=y * width) for y in (0.45, -0.45)]
-    posts = [cylinder(0.018, lift + 0.1).moved(y=y * width) for y in (0.45, -0.45)]
-    return joined([cuboid(0.04, width, height).moved(z=lift), *feet, *posts])
+    feet = [cuboid(0.4, 0.04, 0.04).translate(y=y * width) for y in (0.45, -0.45)]
+    posts = [cylinder(0.018, lift + 0.1).translate(y=y * width) for y in (0.45, -0.45)]
+    return merge([cuboid(0.04, width, height).translate(z=lift), *feet, *posts])
 
 
 def person_on_chair(rng: Generator) -> Mesh:
-    return joined([chair(rng), seated(rng).moved(x=0.17)])
+    return merge([chair(rng), seated(rng).translate(x=0.17)])
 
 
 def _legs(rng: Generator, depth: float, width: float, height: float) -> list[Mesh]:
     thickness = rng.uniform(0.02, 0.06)
     leg = cuboid(thickness, thickness, height)
-    return [leg.moved(x * depth, y * width) for x in (0.45, -0.45) for y in (0.45, -0.45)]
+    return [leg.translate(x * depth, y * width) for x in (0.45, -0.45) for y in (0.45, -0.45)]
 
 
 FURNITURE = {

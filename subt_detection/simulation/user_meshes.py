@@ -11,8 +11,8 @@ from numpy.random import Generator
 from subt_detection.errors import InputError
 from subt_detection.geometry.arrays import Array
 from subt_detection.simulation.mesh import Mesh
-from subt_detection.simulation.rays import Surfaces
-from subt_detection.simulation.site import Prop
+from subt_detection.simulation.placement import Prop
+from subt_detection.simulation.rays import RayCaster
 from subt_detection.simulation.worlds import World
 
 _OBJECT_M, _SITE_M = (0.05, 2.5), (5.0, 5000.0)  # the least and most of the longest side
@@ -22,12 +22,12 @@ _HEADROOM_M, _STEP_M, _CLEARANCE_M = 1.3, 0.45, 0.45
 _CLUTTER = {"stones": 3, "equipment": 5, "fixtures": 1, "street": 1, "furniture": 1, "plants": 0.3}
 
 
-def own_prop(rng: Generator, label: str, path: str) -> Prop:
+def user_prop(rng: Generator, label: str, path: str) -> Prop:
     """Upright as modelled or, one time in four, on its side; within a tenth of its size."""
-    mesh = read_object(path).scaled(rng.uniform(0.9, 1.1))
+    mesh = read_object(path).scale(rng.uniform(0.9, 1.1))
     if rng.random() < 0.25:
-        mesh = mesh.turned(yaw=rng.integers(4) * np.pi / 2).turned(pitch=np.pi / 2)
-    return Prop(mesh.grounded(), label, by_wall=rng.random() < 0.25)
+        mesh = mesh.rotate(yaw=rng.integers(4) * np.pi / 2).rotate(pitch=np.pi / 2)
+    return Prop(mesh.on_floor(), label, by_wall=rng.random() < 0.25)
 
 
 @cache
@@ -36,10 +36,10 @@ def read_object(path: str) -> Mesh:
 
 
 @dataclass(frozen=True)
-class OwnSite:
+class UserSite:
     path: str
     mesh: Mesh
-    surfaces: Surfaces
+    surfaces: RayCaster
     spots: Array  # (N, 3), on its floors
 
     def world(self, rng: Generator, track_m: float, reach_m: float) -> World:
@@ -47,7 +47,7 @@ class OwnSite:
         for spot in rng.permutation(self.spots):
             for yaw in rng.uniform(0, np.pi) + np.arange(_HEADINGS) * np.pi / _HEADINGS:
                 if self._is_drivable(spot, yaw, track_m / 2 + _CLEARANCE_M):
-                    mesh = self.mesh.moved(*-spot).turned(yaw=-yaw)
+                    mesh = self.mesh.translate(*-spot).rotate(yaw=-yaw)
                     corners = mesh.vertices[mesh.faces]
                     near = ((corners.min(axis=1) < reach_m) & (corners.max(axis=1) > -reach_m)).all(axis=1)
                     return World(replace(mesh, faces=mesh.faces[near]), _CLUTTER)
@@ -63,11 +63,11 @@ class OwnSite:
 
 
 @cache
-def read_site(path: str) -> OwnSite:
+def read_site(path: str) -> UserSite:
     """Floors are level faces with headroom. Where many have a ceiling, those without one are the roof's outside."""
     mesh = _read_mesh(Path(path), _SITE_M)
-    mesh = mesh.moved(*-mesh.vertices.mean(axis=0))  # Rays are cast in float32, and a survey may be in UTM.
-    surfaces, corners = Surfaces([mesh]), mesh.vertices[mesh.faces]
+    mesh = mesh.translate(*-mesh.vertices.mean(axis=0))  # Rays are cast in float32, and a survey may be in UTM.
+    surfaces, corners = RayCaster([mesh]), mesh.vertices[mesh.faces]
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     areas = abs(normals[:, 2]) * (abs(normals[:, 2]) > 0.85 * np.linalg.norm(normals, axis=1))
     if not areas.any():
@@ -78,7 +78,7 @@ def read_site(path: str) -> OwnSite:
     headroom_m = surfaces.cast(spots + np.array([0, 0, 0.02]), np.array([0, 0, 1])).ranges_m
     roomy, roofed = headroom_m > _HEADROOM_M, np.isfinite(headroom_m)
     indoors = (roomy & roofed).sum() > 0.2 * roomy.sum()
-    return OwnSite(path, mesh, surfaces, spots[roomy & roofed if indoors else roomy])
+    return UserSite(path, mesh, surfaces, spots[roomy & roofed if indoors else roomy])
 
 
 def _read_mesh(path: Path, span_m: tuple[float, float]) -> Mesh:
@@ -93,4 +93,4 @@ def _read_mesh(path: Path, span_m: tuple[float, float]) -> Mesh:
         raise InputError(f"{path} holds no triangles")
     if not span_m[0] <= mesh.size.max() <= span_m[1]:
         raise InputError(f"{path} is {mesh.size.max():g} long, not {span_m[0]:g} to {span_m[1]:g}; is it in metres?")
-    return mesh.turned(roll=np.pi / 2) if path.suffix.lower() in _Y_UP else mesh
+    return mesh.rotate(roll=np.pi / 2) if path.suffix.lower() in _Y_UP else mesh

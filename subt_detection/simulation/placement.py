@@ -8,8 +8,8 @@ from numpy.random import Generator
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.boxes import enclosing, footprint
 from subt_detection.geometry.overlap import shared_volumes
-from subt_detection.simulation.mesh import Mesh, joined
-from subt_detection.simulation.rays import Surfaces
+from subt_detection.simulation.mesh import Mesh, merge
+from subt_detection.simulation.rays import RayCaster
 
 _TRACK_WIDTH_M = 0.9
 _ATTEMPTS = 25
@@ -31,7 +31,7 @@ class Prop:
 class Site:
     """Finds room for one prop after another."""
 
-    def __init__(self, rng: Generator, ground: Surfaces, track_m: float) -> None:
+    def __init__(self, rng: Generator, ground: RayCaster, track_m: float) -> None:
         self.ground = ground
         self.meshes: list[Mesh] = []
         self.depths_m: list[float] = []
@@ -47,13 +47,13 @@ class Site:
             if shared_volumes(box[None], self._taken).any() or (prop.label and not self._clear_of_walls(box)):
                 continue
             parts = [
-                part.moved(-own_box[0], -own_box[1]).turned(yaw=yaw).moved(x, y, floor_z + prop.lift_m)
+                part.translate(-own_box[0], -own_box[1]).rotate(yaw=yaw).translate(x, y, floor_z + prop.lift_m)
                 for part in (prop.mesh, *prop.company)
             ]
             if prop.limp:
                 parts = [self._settled(part, box, floor_z) for part in parts]
                 box = enclosing(parts[0].vertices, yaw)
-            self.meshes.append(joined(parts))
+            self.meshes.append(merge(parts))
             self.boxes.append(box)
             self.depths_m.append(prop.depth_m)
             # Clutter may reach a little into other clutter, as it does in a heap.

@@ -9,7 +9,7 @@ from numpy.random import Generator
 Choice = TypeVar("Choice")
 
 
-def pick(rng: Generator, weights: Mapping[Choice, float]) -> Choice:
+def weighted_choice(rng: Generator, weights: Mapping[Choice, float]) -> Choice:
     """One key, each as likely as its weight."""
     shares = np.array(list(weights.values()), float)
     return list(weights)[rng.choice(len(shares), p=shares / shares.sum())]
@@ -20,5 +20,5 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
     return float(low * (high / low) ** rng.random())
 
 
-def either_side(rng: Generator) -> int:
+def random_sign(rng: Generator) -> int:
     return 1 if rng.random() < 0.5 else -1
