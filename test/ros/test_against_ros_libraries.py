@@ -19,7 +19,7 @@ from subt_detection.formats.bags import typestore
 from subt_detection.formats.messages import decode_transforms
 from subt_detection.formats.pointcloud2 import decode_cloud
 from subt_detection.geometry.pose_buffer import PoseBuffer, PoseError, Transform
-from subt_detection.ros import messages
+from subt_detection.ros.messages import messages
 from test.formats.test_pointcloud2 import LAYOUTS, POINTS, STAMP_S
 from test.samples import box, cloud
 

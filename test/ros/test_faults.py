@@ -17,7 +17,7 @@ from vision_msgs.msg import Detection3DArray
 from subt_detection.formats.bag_writer import write_bag
 from subt_detection.formats.pointcloud2 import decode_cloud
 from subt_detection.paths import DEMO_BAG, MODELS
-from subt_detection.ros import messages
+from subt_detection.ros.messages import messages
 from test.ros.heard import Statuses
 from test.samples import CAMERA_TOPIC, LIDAR_TOPIC, demo_entries, demo_poses, in_order, pose_entry
 
