@@ -41,7 +41,7 @@ _STAGES = {
     "de-skewing": (pipeline, "place"),
     "joining and cropping": (pipeline, "cropped"),
     "voxels and their tables": (artifacts, "voxel_input"),
-    "close-ups": (artifacts, "close_ups"),
+    "RoI crops": (artifacts, "roi_crops"),
     "the ground": (resqnet, "find_ground"),
     "the heightmap": (resqnet, "project"),
     "its channels": (resqnet, "heightmap_input"),

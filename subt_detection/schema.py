@@ -1,10 +1,10 @@
-"""Frozen dataclasses read from YAML mappings, with every key and value checked."""
+"""This module reads frozen dataclasses from YAML mappings, and checks every key and value."""
 
 import difflib
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import field, fields, is_dataclass, replace
+from dataclasses import Field, field, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
@@ -17,33 +17,51 @@ _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 
 
 def option(
-    default: Any, doc: str, *, low: float = -math.inf, high: float = math.inf, choices: Any = (), live: bool = False
+    default: Any,
+    doc: str,
+    *,
+    low: float = -math.inf,
+    high: float = math.inf,
+    choices: Any = (),
+    live: bool = False,
+    key: str = "",
 ) -> Any:
-    """A field with its description and limits, which hold for each item of a list. If `live`, a run may change it."""
-    metadata = {"doc": doc, "low": low, "high": high, "choices": tuple(choices), "live": live}
+    """Returns a dataclass field with its description and limits, which hold for each item of a list.
+
+    If it is `live`, a running node may change it. `key` is its name in files, where that is not the field's own.
+    """
+    metadata = {"doc": doc, "low": low, "high": high, "choices": tuple(choices), "live": live, "key": key}
     return field(default=default, metadata=metadata)
 
 
 def updated(record: Record, values: Any) -> Record:
-    """A copy of the dataclass with the values of a mapping; a nested dataclass takes a nested mapping."""
+    """Returns a copy of the dataclass with the values of a mapping. A nested dataclass takes a nested mapping."""
     assert is_dataclass(record)
     assert not isinstance(record, type)
     if not isinstance(values, Mapping):
         raise InputError(f"expected lines of 'name: value', not {values!r}")
-    known, kinds = {one.name: one for one in fields(record)}, get_type_hints(type(record))
+    known = {_key(one): one for one in fields(record)}
+    kinds = get_type_hints(type(record))
     changes = {}
     for name, value in values.items():
         if name not in known:
             guesses = difflib.get_close_matches(str(name), known, n=1)
             hint = f"did you mean '{guesses[0]}'?" if guesses else f"the names are {', '.join(known)}"
             raise InputError(f"unknown setting '{name}'; {hint}")
-        if known[name].default == () and value in ([], ()):
-            changes[name] = ()
-        elif is_dataclass(kinds[name]):
-            changes[name] = updated(getattr(record, name), value)
+        one = known[name]
+        if one.default == () and value in ([], ()):
+            changes[one.name] = ()
+        elif is_dataclass(kinds[one.name]):
+            changes[one.name] = updated(getattr(record, one.name), value)
         else:
-            changes[name] = _checked(name, value, kinds[name], known[name].metadata)
+            changes[one.name] = _checked(name, value, kinds[one.name], one.metadata)
     return replace(record, **changes)
+
+
+def as_mapping(record: Any) -> dict[str, Any]:
+    """Returns the values of a dataclass under their keys in a file. `updated` is its inverse."""
+    values = {_key(one): getattr(record, one.name) for one in fields(record)}
+    return {key: as_mapping(value) if is_dataclass(value) else value for key, value in values.items()}
 
 
 def read_yaml(path: Path) -> Any:
@@ -54,7 +72,7 @@ def read_yaml(path: Path) -> Any:
 
 
 class _Loader(yaml.SafeLoader):
-    """Refuses a key given twice, of which YAML would quietly keep the last."""
+    """This loader refuses a key that is given twice, of which YAML would quietly keep the last."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
         names = [key.value for key, _ in node.value]
@@ -66,6 +84,10 @@ class _Loader(yaml.SafeLoader):
 
 # As in YAML 1.2 and in ROS, 1e-3 is a number.
 _Loader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"^[-+]?[\d.]*\d[eE][-+]?\d+$"), "-+.0123456789")
+
+
+def _key(one: "Field[Any]") -> str:
+    return str(one.metadata.get("key") or one.name)
 
 
 def _checked(name: str, value: Any, kind: Any, limits: Mapping[str, Any]) -> Any:

@@ -18,13 +18,13 @@ def run(args: Namespace) -> None:
     from subt_detection.datasets.dataset import DataSet
     from subt_detection.training.checkpoint import Checkpoint
     from subt_detection.training.export import export
-    from subt_detection.training.validation import validated
+    from subt_detection.training.validation import validate
 
     if args.out.suffix != ".onnx":
         raise InputError(f"--out must name an .onnx file, not {args.out}")
     checkpoint, weights = Checkpoint.load(args.checkpoint), args.out.with_suffix(".safetensors")
     if args.validation:
-        checkpoint = validated(checkpoint, DataSet.read(args.validation, checkpoint.design.classes))
+        checkpoint = validate(checkpoint, DataSet.read(args.validation, checkpoint.spec.classes))
     thresholds = export(checkpoint, args.out)
     if weights.resolve() != args.checkpoint.resolve():
         replace(checkpoint, training_state={}).save(weights)

@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
     add_recipe(parser)
     parser.add_argument("--from", dest="weights", metavar="NAME|FILE", help="fine-tune a shipped model or a checkpoint")
     parser.add_argument("--network", help="parta2, votenet or resqnet")
-    parser.add_argument("--preset", help="compact, paper, or for parta2 rover")
+    parser.add_argument("--preset", help="compact, paper, or for parta2 rover (default: as the shipped model)")
     parser.add_argument("--method", help=f"{', '.join(METHODS)} (default: syn_and_real)")
     parser.add_argument("--level", type=int, help="of the encoder, to align: 2, 3 or 4")
     parser.add_argument("--steps", type=int)
@@ -29,27 +29,29 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from subt_detection.training import ranks
+    from subt_detection.training import distributed
     from subt_detection.training.checkpoint import BEST_FILE, Checkpoint
-    from subt_detection.training.fit import fit
-    from subt_detection.training.material import gather
-    from subt_detection.training.progress import follow
-    from subt_detection.training.starting_point import planned, read_weights, starting_point
+    from subt_detection.training.loop.fit import fit
+    from subt_detection.training.loop.progress import show_progress
+    from subt_detection.training.splits import read_splits
+    from subt_detection.training.starting_point import begun_config, read_weights, resolve_config, starting_point
 
-    recipe, weights = chosen_recipe(args), read_weights(args.weights) if args.weights else None
-    asked = read_yaml(args.recipe).get("training", {}) if args.recipe else {}
-    asked |= given(args, "network", "preset", "method", "level", "steps", "learning_rate", "seed")
-    plan, sources, validation = gather(planned(asked, weights), args.data, args.real, args.unlabelled, args.validation)
-    with ranks.joined():
-        start = ranks.from_the_first(lambda: starting_point(args.out, replace(recipe, training=plan), weights))
-        if start.step == plan.total_steps:
+    recipe = chosen_recipe(args)
+    weights = read_weights(args.weights) if args.weights else None
+    requested = read_yaml(args.recipe).get("training", {}) if args.recipe else {}
+    requested |= given(args, "network", "preset", "method", "level", "steps", "learning_rate", "seed")
+    with distributed.process_group():
+        config = resolve_config(requested, weights, distributed.from_rank_zero(lambda: begun_config(args.out)))
+        config, sources, validation = read_splits(config, args.data, args.real, args.unlabelled, args.validation)
+        start = distributed.from_rank_zero(lambda: starting_point(args.out, replace(recipe, training=config), weights))
+        if start.step == start.spec.total_steps:
             print(f"The run in {args.out} is finished. To train again, as on other data or labels, give a new folder")
             return
         steps = fit(start, sources, args.out, validation, args.jobs)
-        if ranks.rank():
+        if distributed.rank():
             deque(steps, maxlen=0)
             return
-        follow(steps, start, args.out)
+        show_progress(steps, start, args.out)
     best = Checkpoint.load(args.out / BEST_FILE)
     score = f", with a validation mAP of {best.validation.mean_ap:.3f}" if best.validation else ""
     print(f"Wrote {args.out / BEST_FILE}, of step {best.step}{score}")

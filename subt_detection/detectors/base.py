@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from subt_detection.detectors.detection import Detection
 from subt_detection.detectors.model import Model
 from subt_detection.geometry.arrays import Array
@@ -33,3 +35,12 @@ class Detector(ABC):
 
         z is up if they are `level`; else they are a camera's, with x forward and z its own up.
         """
+
+    def warm_up(self) -> None:
+        """Pays for compiling the kernels and for ONNX Runtime's first run, so that the first real cloud need not."""
+        self.detect(example_floor(), level=True)
+
+
+def example_floor() -> Array:
+    """Returns a made-up cloud (N, 3) of a bare floor, half a metre below the sensor."""
+    return np.random.default_rng(0).uniform([-4, -4, -0.5], [4, 4, -0.49], (20_000, 3)).astype(np.float32)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from subt_detection.detectors.artifacts import JudgedDetector, PartA2Detector, VoteNetDetector
+from subt_detection.detectors.artifacts import PartA2Detector, RefinedDetector, VoteNetDetector
 from subt_detection.detectors.base import Detector
 from subt_detection.detectors.model import Model
 from subt_detection.detectors.resqnet import ContourDetector, HeatMapDetector
@@ -10,7 +10,7 @@ from subt_detection.errors import InputError
 
 _DETECTORS: dict[str, Callable[[Model, float | None], Detector]] = {
     "parta2": PartA2Detector,
-    "parta2_judged": JudgedDetector,
+    "parta2_refined": RefinedDetector,
     "votenet": VoteNetDetector,
     "resqnet_heat_map": HeatMapDetector,
     "resqnet_lenet": ContourDetector,

@@ -25,7 +25,7 @@ class Layer(NamedTuple):
     neighbours: int
 
 
-def down_sampled(points: Array, voxel_m: float) -> Array:
+def down_sample(points: Array, voxel_m: float) -> Array:
     """In order of x. Merging a voxel's points first leaves more of the 80,000 to the far and sparse parts."""
     return thinned(voxelise(points, voxel_m)[1], _CLOUD_POINTS)
 

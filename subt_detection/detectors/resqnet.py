@@ -24,9 +24,8 @@ _REGION_SCORE = 0.2  # A weaker peak of the heat map is no region, unless the th
 class _ResQNet(Detector):
     def detect(self, points: Array, *, level: bool) -> Outcome:
         ground = find_ground(points, level=level)
-        heightmap = project(
-            rotate_points(points, ground.levelling), ground.sensor_height_m, **self.model.manifest.preprocessing
-        )
+        preprocessing = self.model.manifest.stages[0].preprocessing
+        heightmap = project(rotate_points(points, ground.levelling), ground.sensor_height_m, **preprocessing)
         boxes, scores = self._regions(heightmap)
         kept = nms(boxes, scores, np.zeros(len(boxes)), _MAX_IOU, _MAX_CONTAINMENT)
         regions = [Detection(CASUALTY, float(scores[i]), boxes[i]) for i in kept]

@@ -17,7 +17,7 @@ class Cube:
     points: Array
     core: Array  # (2, 3): the corners of the part that it answers for. The cores fill all space, and do not overlap.
 
-    def answers_for(self, centres: Array, slack_m: float) -> Array:
+    def in_core(self, centres: Array, slack_m: float) -> Array:
         return np.asarray(((centres > self.core[0] - slack_m) & (centres < self.core[1] + slack_m)).all(axis=1))
 
 

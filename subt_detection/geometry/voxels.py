@@ -21,7 +21,7 @@ class Pyramid:
 
     neighbours: list[Array]  # (voxels, 27): the 3 x 3 x 3 block round each voxel, in x, y, z order
     children: list[Array]  # (voxels of the next level, 8): the 2 x 2 x 2 block in each
-    places: list[Array]  # (voxels,): where each voxel stands in the flattened `children`
+    slots: list[Array]  # (voxels,): where each voxel stands in the flattened `children`
 
 
 def voxelise(points: Array, voxel_m: float) -> tuple[Array, Array]:
@@ -31,7 +31,7 @@ def voxelise(points: Array, voxel_m: float) -> tuple[Array, Array]:
     return keys[order], means.take(order, axis=0)
 
 
-def voxelise_with_spreads(points: Array, voxel_m: float) -> tuple[Array, Array, Array]:
+def voxelise_with_covariances(points: Array, voxel_m: float) -> tuple[Array, Array, Array]:
     """The same, and the covariance (V, 6) of each voxel's points: xx, yy, zz, xy, xz and yz."""
     points = np.ascontiguousarray(points, np.float32)
     keys, means, owners = _accumulate(points, voxel_m)
@@ -51,12 +51,12 @@ def pyramid(keys: Array, levels: int, *, finest_neighbours: bool = True) -> Pyra
     for _ in range(levels - 1):
         coarse_keys, parents = np.unique((keys & ~_LOWEST_BITS) >> 1, return_inverse=True)
         corners = (keys >> (2 * _BITS - 2) & 4) | (keys >> (_BITS - 1) & 2) | (keys & 1)
-        places = (8 * parents + corners).astype(np.int32)
+        slots = (8 * parents + corners).astype(np.int32)
         children = np.full(8 * len(coarse_keys), len(keys), np.int32)
-        children[places] = np.arange(len(keys))
+        children[slots] = np.arange(len(keys))
         tables.neighbours.append(_neighbours(coarse_keys))
         tables.children.append(children.reshape(-1, 8))
-        tables.places.append(places)
+        tables.slots.append(slots)
         keys = coarse_keys
     return tables
 

@@ -9,5 +9,6 @@ simulation:
   sweeps: [1, 1, 1, 1, 2, 3, 5, 5, 5, 5]
 training:
   seed: 1
+  preset: compact
   steps: 17000
   mixed_precision: true

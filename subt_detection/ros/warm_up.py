@@ -6,7 +6,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from subt_detection.detectors.base import Detector
-from subt_detection.detectors.close_ups import close_ups
 from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.geometry.overlap import iou
 from subt_detection.geometry.points import returns
@@ -22,11 +21,11 @@ def warm_up(detectors: Mapping[Sensor, Detector]) -> None:
     pipeline = Pipeline(plain, detectors)
     pipeline.poses.add(Transform(plain.fixed_frame, plain.base_frame, None, (0, 0, 0), (0, 0, 0, 1)))
     floor = np.random.default_rng(0).uniform([-4, -4, -0.5], [4, 4, -0.49], (20_000, 3)).astype(np.float32)
-    for sensor in detectors:
+    for sensor, detector in detectors.items():
+        detector.warm_up()
         pipeline.add_sweep(sensor, sensor, Sweep(returns(floor), frame_id=plain.base_frame), 0)
     list(pipeline.results(math.inf))
     box = np.array([2.0, 0, -0.4, 1, 1, 1, 0])  # These run only once something is found.
-    close_ups(floor, box[None])
     points_near(floor, box)
     visibility(floor, box)
     iou(box[None], box[None])

@@ -1,9 +1,8 @@
-"""From a checkpoint to one ONNX file of standard operators."""
+"""This module writes a checkpoint as one ONNX file of standard operators."""
 
 import io
 import warnings
 from copy import deepcopy
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -15,48 +14,52 @@ from torch import nn
 from torch.onnx.symbolic_helper import parse_args
 from torch.onnx.utils import register_custom_op_symbolic
 
-from subt_detection.detectors.close_ups import close_ups
-from subt_detection.detectors.model import METADATA_KEY, Manifest
+from subt_detection.detectors.manifest import METADATA_KEY, Manifest, StageManifest, encode_manifest
 from subt_detection.formats.atomic import replacing
-from subt_detection.geometry.arrays import Array
 from subt_detection.training.checkpoint import Checkpoint
-from subt_detection.training.designs import Design
+from subt_detection.training.recipe import encode_recipe
+from subt_detection.training.stages.base import Stage
 
 _OPSET = 18  # The first whose ScatterElements takes a maximum, which RoI pooling needs.
 _UNTUNED_THRESHOLD = 0.5
 
 
 def export(checkpoint: Checkpoint, path: Path) -> dict[str, float]:
-    """Write the model and return its thresholds, which are those of the checkpoint's validation."""
-    design = checkpoint.design
-    model = _traced(checkpoint.network, design.example_inputs(), design)
-    if checkpoint.judge:
-        example = close_ups(np.ones((1, 3), np.float32), np.ones((2, 7)))
-        example["priors"] = np.ones((2, len(design.classes)), np.float32)
-        model.graph.CopyFrom(_either(model.graph, _traced(checkpoint.judge, example, design).graph))
-    thresholds = dict.fromkeys(design.classes, _UNTUNED_THRESHOLD)
+    """Writes the model and returns its thresholds, which are those of the checkpoint's validation."""
+    spec = checkpoint.spec
+    traced = [_trace(stage, module) for stage, module in zip(spec.stages, checkpoint.network, strict=True)]
+    stages = [
+        StageManifest({one.name: one.name for one in own.graph.input}, stage.preprocessing, stage.max_boxes)
+        for stage, own in zip(spec.stages, traced, strict=True)
+    ]
+    model = traced[0]
+    for number, later in enumerate(traced[1:], start=1):
+        model.graph.CopyFrom(_branch(model.graph, later.graph, f"stage_{number}"))
+
+    thresholds = dict.fromkeys(spec.classes, _UNTUNED_THRESHOLD)
     thresholds |= checkpoint.validation.thresholds if checkpoint.validation else {}
-    manifest = Manifest(design.kind, list(design.classes), thresholds, design.preprocessing, asdict(checkpoint.recipe))
-    helper.set_model_props(model, {METADATA_KEY: manifest.to_json()})
+    manifest = Manifest(spec.kind, list(spec.classes), thresholds, stages, encode_recipe(checkpoint.recipe))
+    helper.set_model_props(model, {METADATA_KEY: encode_manifest(manifest)})
     with replacing(path) as draft:
         draft.write_bytes(model.SerializeToString())
     return thresholds
 
 
-def _traced(network: nn.Module, example: dict[str, Array], design: Design) -> onnx.ModelProto:
-    file = io.BytesIO()
-    free = dict.fromkeys(example, design.free_input_axes) | dict.fromkeys(design.outputs, design.free_output_axes)
+def _trace(stage: Stage, module: nn.Module) -> onnx.ModelProto:
+    """Returns the graph of one stage. Inputs that it does not use are left out."""
+    example, file = stage.example_inputs(module), io.BytesIO()
+    dynamic = dict.fromkeys(example, stage.dynamic_input_axes) | dict.fromkeys(stage.outputs, stage.dynamic_output_axes)
     with warnings.catch_warnings(), torch.no_grad():
         # The tracing exporter is deprecated, but takes sizes that depend on the data, as the proposals' do.
         warnings.simplefilter("ignore")
         register_custom_op_symbolic("aten::scatter_reduce", _scatter_reduce, _OPSET)
         torch.onnx.export(
-            deepcopy(network).cpu().eval(),
+            deepcopy(module).cpu().eval(),
             tuple(map(torch.from_numpy, example.values())),
             file,  # type: ignore[arg-type]
             input_names=list(example),
-            output_names=list(design.outputs),
-            dynamic_axes={name: {axis: f"{name}_{axis}" for axis in axes} for name, axes in free.items()},
+            output_names=list(stage.outputs),
+            dynamic_axes={name: {axis: f"{name}_{axis}" for axis in axes} for name, axes in dynamic.items()},
             opset_version=_OPSET,
             dynamo=False,
         )
@@ -66,19 +69,20 @@ def _traced(network: nn.Module, example: dict[str, Array], design: Design) -> on
     return model
 
 
-def _either(proposer: onnx.GraphProto, judge: onnx.GraphProto) -> onnx.GraphProto:
-    """One graph that judges if it is given close-ups, and else proposes. They are cut out between two runs."""
+def _branch(earlier: onnx.GraphProto, later: onnx.GraphProto, name: str) -> onnx.GraphProto:
+    """Returns one graph that runs the later stage if its first input is not empty, and else the earlier ones."""
     branches = {}
-    for name, graph in (("else_branch", proposer), ("then_branch", judge)):
-        branches[name] = compose.add_prefix_graph(graph, f"{name}/", rename_inputs=False)
-        del branches[name].input[:]
+    for side, graph in (("else_branch", earlier), ("then_branch", later)):
+        branches[side] = compose.add_prefix_graph(graph, f"{name}/{side}/", rename_inputs=False)
+        del branches[side].input[:]
+    size, zero, chosen = f"{name}/size", f"{name}/zero", f"{name}/chosen"
     nodes = [
-        helper.make_node("Size", [judge.input[0].name], ["given"]),
-        helper.make_node("Greater", ["given", "none"], ["judging"]),
-        helper.make_node("If", ["judging"], [output.name for output in judge.output], **branches),
+        helper.make_node("Size", [later.input[0].name], [size]),
+        helper.make_node("Greater", [size, zero], [chosen]),
+        helper.make_node("If", [chosen], [output.name for output in later.output], **branches),
     ]
-    none = numpy_helper.from_array(np.array(0, np.int64), "none")
-    return helper.make_graph(nodes, "judged", [*proposer.input, *judge.input], judge.output, [none])
+    constants = [numpy_helper.from_array(np.array(0, np.int64), zero)]
+    return helper.make_graph(nodes, name, [*earlier.input, *later.input], later.output, constants)
 
 
 @parse_args("v", "i", "v", "v", "s", "b")

@@ -5,7 +5,7 @@ from functools import partial
 
 import torch
 
-Precision = Callable[[], torch.autocast]
+Autocast = Callable[[], torch.autocast]
 
 
 def best_device() -> str:
@@ -19,5 +19,5 @@ def has_bfloat16(device: str) -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-def precision_of(device: str, *, halved: bool) -> Precision:
-    return partial(torch.autocast, device, torch.bfloat16, enabled=halved)
+def autocast_for(device: str, *, bfloat16: bool) -> Autocast:
+    return partial(torch.autocast, device, torch.bfloat16, enabled=bfloat16)

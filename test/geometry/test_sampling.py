@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
 
-from subt_detection.detectors.point_input import down_sampled
+from subt_detection.detectors.point_input import down_sample
 from subt_detection.geometry.cubes import CUBE_M, cubes
 from subt_detection.geometry.sampling import ball_query, farthest_points
 from subt_detection.geometry.voxels import voxel_keys, voxelise
@@ -43,7 +43,7 @@ def test_a_points_key_is_that_of_its_voxel():
 
 
 def test_a_cloud_is_down_sampled_to_80000_points():
-    assert len(down_sampled(np.random.default_rng(0).uniform(-8, 8, (200_000, 3)), 0.035)) == 80_000
+    assert len(down_sample(np.random.default_rng(0).uniform(-8, 8, (200_000, 3)), 0.035)) == 80_000
 
 
 @pytest.mark.parametrize("extent_m", [(16, 16, 4.5), (4, 9, 12), (1, 1, 1)])
@@ -52,5 +52,5 @@ def test_one_cube_answers_for_each_place_and_holds_all_within_a_metre_of_it(exte
     parts = list(cubes(points))
     assert all(np.ptp(cube.points, axis=0).max() <= CUBE_M for cube in parts)
     for centre in points[:200]:
-        (cube,) = (cube for cube in parts if cube.answers_for(centre[None], 0)[0])
+        (cube,) = (cube for cube in parts if cube.in_core(centre[None], 0)[0])
         assert (abs(cube.points - centre).max(axis=1) < 1).sum() == (abs(points - centre).max(axis=1) < 1).sum()

@@ -2,7 +2,7 @@ from itertools import product
 
 import numpy as np
 
-from subt_detection.geometry.voxels import pyramid, voxelise, voxelise_with_spreads
+from subt_detection.geometry.voxels import pyramid, voxelise, voxelise_with_covariances
 
 POINTS = np.random.default_rng(0).uniform(-1, 1, (600, 3)).astype(np.float32)
 
@@ -24,12 +24,12 @@ def test_tables_agree_with_a_dictionary_of_cells():
 
         assert tables.neighbours[level].tolist() == table(cells, (-1, 0, 1))
         assert tables.children[level].tolist() == table(2 * coarse, (0, 1))
-        assert tables.children[level].ravel()[tables.places[level]].tolist() == list(range(len(cells)))
+        assert tables.children[level].ravel()[tables.slots[level]].tolist() == list(range(len(cells)))
         cells = coarse
 
 
 def test_a_voxels_spread_is_the_covariance_of_its_points():
     points = np.random.default_rng(0).uniform([0, 0, 0], [2, 1, 0.5], (400, 3))
-    *_, spreads = voxelise_with_spreads(points, 1.0)
+    *_, spreads = voxelise_with_covariances(points, 1.0)
     for spread, own in zip(spreads, (points[points[:, 0] < 1], points[points[:, 0] >= 1]), strict=True):
         np.testing.assert_allclose(spread, np.cov(own.T, bias=True)[[0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]], atol=1e-5)

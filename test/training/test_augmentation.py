@@ -3,7 +3,7 @@ import pytest
 
 from subt_detection.datasets.sample import Sample, on_object
 from subt_detection.geometry.boxes import inside, rotate_z
-from subt_detection.training.augmentation import augmented, cropped, transplanted
+from subt_detection.training.data.augmentation import augment, crop_cylinder, paste_object
 from test.samples import box
 
 PERSON = box(4, 1, -0.4, size=(1.8, 0.5, 0.4), yaw=0.6)
@@ -13,7 +13,7 @@ DONOR = Sample.labelled(BODY.astype(np.float32), PERSON[None], ["survivor"])
 
 @pytest.mark.parametrize("seed", range(8))
 def test_boxes_and_the_sensor_move_with_the_points(seed):
-    crop = augmented(np.random.default_rng(seed), cropped(DONOR, np.array([4.2, 1]), 1.5))
+    crop = augment(np.random.default_rng(seed), crop_cylinder(DONOR, np.array([4.2, 1]), 1.5))
     (moved,) = crop.truth.boxes
     scale = moved[3] / PERSON[3]
     assert 0.9 <= scale <= 1.1
@@ -23,13 +23,13 @@ def test_boxes_and_the_sensor_move_with_the_points(seed):
 
 
 def test_an_artifact_cut_by_the_crop_is_ignored_not_dropped():
-    assert cropped(DONOR, np.array([5.5, 1]), 1.5).truth.counted.tolist() == [False]
+    assert crop_cylinder(DONOR, np.array([5.5, 1]), 1.5).truth.counted.tolist() == [False]
 
 
 def test_a_moved_object_rests_on_the_floor_at_its_range_and_casts_a_shadow():
     floor = np.random.default_rng(1).uniform([-9, -9, -0.7], [9, 9, -0.7], (60_000, 3)).astype(np.float32)
     host = Sample.labelled(floor, np.empty((0, 7)), [])
-    result = transplanted(np.random.default_rng(0), host, DONOR)
+    result = paste_object(np.random.default_rng(0), host, DONOR)
     (moved,) = result.truth.boxes
     assert (np.hypot(*moved[:2]), moved[2]) == pytest.approx((np.hypot(4, 1), -0.5), abs=1e-5)
     assert on_object(result.points, moved).sum() == len(BODY)

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,8 +15,9 @@ from subt_detection.training.checkpoint import Checkpoint
 from subt_detection.training.export import export
 from subt_detection.training.networks import box_code
 from subt_detection.training.networks.part_aggregation import roi_members
-from subt_detection.training.recipe import Recipe, Training, read_recipe
+from subt_detection.training.recipe import Recipe, read_recipe
 from test.samples import box
+from test.training.configs import recipe_with
 
 
 def test_box_codes_and_residuals_give_the_box_back():
@@ -25,7 +25,7 @@ def test_box_codes_and_residuals_give_the_box_back():
     boxes, proposals = torch.from_numpy(np.random.default_rng(0).uniform(*limits, (2, 50, 7)))
     for back in (
         box_code.decode(box_code.encode(boxes)),
-        box_code.refined(proposals, box_code.residuals(boxes, proposals)),
+        box_code.apply_residuals(proposals, box_code.residuals(boxes, proposals)),
     ):
         np.testing.assert_allclose(iou(back.numpy(), boxes.numpy()).diagonal(), 1, atol=1e-6)
 
@@ -42,17 +42,17 @@ def test_a_large_object_does_not_crowd_out_a_small_one():
     centres = torch.tensor([[0.0, 0, 0]] * 20_000 + [[3.0, 0, 0]] * 100)
     logits = torch.tensor([[-9.0, -9, 5]] * 20_000 + [[-9.0, 1, -9]] * 100)
     seeds = SimpleNamespace(logits=logits, codes=torch.nn.functional.pad(centres, (0, 4)), bearings=centres[:, :2])
-    boxes, scores = Checkpoint.untrained(Recipe()).network.propose(seeds)
+    boxes, scores = Checkpoint.untrained(Recipe()).network[0].propose(seeds)
     assert boxes[:, 0].tolist() == pytest.approx([0, 3])
     assert scores.argmax(1).tolist() == [2, 1]
 
 
 def assert_onnx_matches_torch(path, network, points):
     model = load_model(str(path), "cpu", 1)
-    voxels = voxel_input([points], np.zeros((1, 3)), **model.manifest.preprocessing)
-    boxes, scores = model.run(voxels.named(), ["boxes", "scores"])
+    inputs = voxel_input([points], np.zeros((1, 3)), **model.manifest.stages[0].preprocessing)
+    boxes, scores = model.run(inputs, ["boxes", "scores"])
     with torch.no_grad():
-        expected_boxes, expected_scores = network.eval()(*network.tensors(voxels.named()))
+        expected_boxes, expected_scores = network.eval()(*network.tensors(inputs))
     np.testing.assert_allclose(scores, expected_scores, atol=2e-3)
     np.testing.assert_allclose(boxes, expected_boxes, atol=2e-3)
 
@@ -73,16 +73,16 @@ def exported(tmp_path_factory, shipped):
 def test_the_shipped_and_a_fresh_onnx_match_torch_at_any_size(data_folder, shipped, exported, size):
     points = DataSet.read([data_folder], ARTIFACTS)[0].points[:size]
     for path in (MODELS / "parta2.onnx", exported):
-        assert_onnx_matches_torch(path, shipped.network, points)
+        assert_onnx_matches_torch(path, shipped.network[0], points)
 
 
 def test_the_paper_preset_exports_too(data_folder, tmp_path):
     torch.manual_seed(0)
-    paper = Checkpoint.untrained(Recipe(training=replace(Training(), preset="paper")))
-    torch.nn.init.normal_(paper.network.aggregation.output.weight, std=0.02)
+    paper = Checkpoint.untrained(recipe_with(preset="paper"))
+    torch.nn.init.normal_(paper.network[0].aggregation.output.weight, std=0.02)
     export(paper, tmp_path / "paper.onnx")
     assert_onnx_matches_torch(
-        tmp_path / "paper.onnx", paper.network, DataSet.read([data_folder], ARTIFACTS)[0].points[:2000]
+        tmp_path / "paper.onnx", paper.network[0], DataSet.read([data_folder], ARTIFACTS)[0].points[:2000]
     )
 
 
@@ -96,4 +96,4 @@ def test_the_graph_has_standard_operators_only(exported):
 def test_a_shipped_model_was_trained_to_the_end_of_its_recipe(name):
     shipped = Checkpoint.load(MODELS / f"{name}.safetensors")
     assert shipped.recipe == read_recipe(MODELS / f"{name}.yaml")
-    assert shipped.step == shipped.recipe.training.total_steps
+    assert shipped.step == shipped.spec.total_steps

@@ -16,9 +16,9 @@ from subt_detection.geometry.ground import Ground
 from subt_detection.paths import MODELS
 from subt_detection.studies.resqnet.trials import AUGMENTATIONS, Trials
 from subt_detection.training.checkpoint import Checkpoint
+from subt_detection.training.data import heightmap_augmentation as augmentation
 from subt_detection.training.export import export
 from subt_detection.training.recipe import Augmentations, read_recipe
-from subt_detection.training.resqnet import augmentation
 from test.samples import as_one_place, box
 
 GREY = np.full((200, 200), 100.0)
@@ -62,7 +62,7 @@ def test_a_moved_box_still_holds_its_points():
     points = rng.uniform([1, -1, -1], [5, 3, -0.6], (20_000, 3)).astype(np.float32)
     sample = Sample.labelled(points[inside(points, body, 0.0)], body[None], ["casualty"])
     for _ in range(30):
-        result, height_m = augmentation.moved(rng, sample, Ground(np.eye(3), 1.0))
+        result, height_m = augmentation.random_transform(rng, sample, Ground(np.eye(3), 1.0))
         assert inside(result.points, result.truth.boxes[0], 0.05).all()
         assert result.truth.boxes[0, 3] == pytest.approx(1.8 * height_m)
 
@@ -121,8 +121,10 @@ def test_the_shipped_and_a_fresh_onnx_match_torch_at_any_size(tmp_path, name, sh
         for shape in shapes:
             inputs = np.random.default_rng(0).random(shape, np.float32)
             with torch.no_grad():
-                expected = shipped.network.eval()(torch.from_numpy(inputs))
-            outputs = model.run({next(iter(model.inputs)): inputs}, list(shipped.design.outputs))
+                expected = shipped.network[0].eval()(torch.from_numpy(inputs))
+            outputs = model.run(
+                dict.fromkeys(model.manifest.stages[0].inputs, inputs), list(shipped.spec.stages[0].outputs)
+            )
             np.testing.assert_allclose(outputs[-1], expected[-1] if name == "resqnet" else expected, atol=1e-3)
 
 

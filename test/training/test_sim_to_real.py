@@ -14,18 +14,19 @@ from subt_detection.detectors.detection import ARTIFACTS
 from subt_detection.detectors.model import load_model
 from subt_detection.geometry.sampling import farthest_points
 from subt_detection.training.checkpoint import LATEST_FILE, Checkpoint
-from subt_detection.training.crop_batches import draw_batch
+from subt_detection.training.data.crops import draw_batch
+from subt_detection.training.data.sources import Sources
 from subt_detection.training.export import export
-from subt_detection.training.fit import fit
+from subt_detection.training.loop.fit import fit
 from subt_detection.training.recipe import ALIGNING_METHODS, METHODS, Recipe, Training
 from subt_detection.training.sim_to_real.adaptive_sampling import adaptive_sample
 from subt_detection.training.sim_to_real.adversary import Adversary, gradient_penalty, gradient_reversal
 from subt_detection.training.sim_to_real.critics import PointCritic, VoxelCritic
 from subt_detection.training.sim_to_real.distances import Geodesic, LocalMmd, matrix_log, squared_mmd
+from subt_detection.training.sim_to_real.feature_batch import FeatureBatch
 from subt_detection.training.sim_to_real.methods import alpha_at
-from subt_detection.training.sim_to_real.sites import Sites
-from subt_detection.training.sources import Sources
 from subt_detection.training.starting_point import read_weights, starting_point
+from test.training.configs import recipe_with
 
 CRITICS = {
     "points": lambda adaptive: PointCritic(4, adaptive=adaptive),
@@ -39,7 +40,9 @@ def sites(rng, shift=0.0, counts=(30, 24, 41, 17)):
     cells = np.concatenate([np.sort(rng.choice(6**3, count, replace=False)) for count in counts])
     positions = 0.4 * (np.column_stack(np.unravel_index(cells, (6, 6, 6))) - 2.5) + np.outer(shifts_m[crops], [1, 0, 0])
     features = rng.normal(size=(len(crops), 4)) + shift * (crops < 2)[:, None]
-    return Sites(positions.astype(np.float32), torch.from_numpy(features).float(), crops, shifts_m, np.arange(4) < 2)
+    return FeatureBatch(
+        positions.astype(np.float32), torch.from_numpy(features).float(), crops, shifts_m, np.arange(4) < 2
+    )
 
 
 def test_adaptive_sampling_keeps_the_critical_points_and_fills_up_with_their_neighbours():
@@ -76,7 +79,7 @@ def test_the_encoder_gets_the_reverse_of_the_gradient_that_the_critic_follows(ki
 def test_the_penalty_of_a_worked_case():
     # D = w / 2 * (sum of squares) has the gradient w * f. At w = 1 its norms are 5 and 0.5: (4^2 + 0.5^2) / 2.
     features, weight = torch.tensor([[3.0, 0], [0, 4], [0.3, 0.4]]), torch.tensor(1.0, requires_grad=True)
-    batch = Sites(np.zeros((3, 3)), features, np.array([0, 0, 1]), np.zeros(2), np.array([True, False]))
+    batch = FeatureBatch(np.zeros((3, 3)), features, np.array([0, 0, 1]), np.zeros(2), np.array([True, False]))
     penalty = gradient_penalty(
         lambda one: weight / 2 * torch.stack([one.features[rows].square().sum() for rows in one.rows()]), batch
     )
@@ -88,7 +91,7 @@ def test_the_penalty_of_a_worked_case():
 def test_crops_of_unequal_size_are_mixed_place_by_place():
     positions = np.array([[-1, 0, 0], [0.8, 0, 0], [1, 0, 0], [9.1, 0, 0], [11, 0, 0]])
     features = torch.tensor([[0.0], [0], [0], [10], [20]])
-    batch = Sites(positions, features, np.array([0, 0, 0, 1, 1]), np.array([0, 10]), np.array([True, False]))
+    batch = FeatureBatch(positions, features, np.array([0, 0, 0, 1, 1]), np.array([0, 10]), np.array([True, False]))
     mixed = batch.mixed(np.random.default_rng(0))[:, 0].numpy()
     assert 0 < mixed[0] < 10
     assert 0 < mixed[3] < 10
@@ -160,27 +163,28 @@ def noisy(data, tmp_path_factory):
 @pytest.mark.parametrize("network", ["votenet", "parta2"])
 def test_the_critics_estimate_of_a_planted_gap_falls_under_adversarial_training(data, noisy, tmp_path, network):
     """The critic first learns the gap unopposed. From that checkpoint, the run goes on with the flip and without."""
-    plan = Training(network=network, method="at", steps=150, crops=4, mined_crops=0, crop_m=2, real_ratio=1)
-    plan = replace(plan, learning_rate=0.002, alpha=0, alpha_ramp=0.01, validations=1)
+    config = Training(
+        network=network, preset="compact", method="at", steps=150, crops=4, mined_crops=0, crop_m=2, real_ratio=1
+    )
+    config = replace(config, learning_rate=0.002, alpha=0, alpha_ramp=0.01, validations=1)
 
     def final_gap(start, steps=None):
         gaps = [figures["gap"] for figures in islice(fit(start, Sources(data, noisy), tmp_path), steps)]
         return np.mean(gaps[-len(gaps) // 2 :])
 
     weights = read_weights(network.replace("parta2", "parta2_compact"))
-    before = final_gap(starting_point(tmp_path, Recipe(training=plan), weights), 50)
+    before = final_gap(starting_point(tmp_path, Recipe(training=config), weights), 50)
     opposed, unopposed = (Checkpoint.load(tmp_path / LATEST_FILE) for _ in range(2))
-    after = final_gap(replace(opposed, recipe=Recipe(training=replace(plan, alpha=0.3))))
+    after = final_gap(replace(opposed, recipe=Recipe(training=replace(config, alpha=0.3))))
     assert abs(after) < min(before, 0.7 * final_gap(unopposed))
 
 
 @pytest.mark.parametrize("network", ["votenet", "parta2"])
 @pytest.mark.parametrize(("method", "level"), [*((name, 4) for name in METHODS), ("at", 2), ("at_as", 3)])
 def test_every_method_trains_both_backbones(data, noisy, tmp_path, network, method, level):
-    plan = Training(network=network, method=method, level=level, steps=2, crops=3, mined_crops=0, crop_m=2)
-    weights = read_weights(network)
-    start = starting_point(tmp_path, Recipe(training=replace(plan, preset=weights.recipe.training.preset)), weights)
-    for figures in islice(fit(start, Sources(data, noisy).used_by(method), tmp_path), plan.steps):
+    recipe = recipe_with(network=network, method=method, level=level, steps=2, crops=3, mined_crops=0, crop_m=2)
+    start = starting_point(tmp_path, recipe, read_weights(network))
+    for figures in islice(fit(start, Sources(data, noisy).used_by(method), tmp_path), 2):
         assert np.isfinite(list(figures.values())).all()
         assert ("gap" in figures) == (method in ALIGNING_METHODS)
     assert any(name.startswith("critic.") for name in Checkpoint.load(tmp_path / LATEST_FILE).training_state) == (
@@ -190,9 +194,9 @@ def test_every_method_trains_both_backbones(data, noisy, tmp_path, network, meth
 
 @pytest.mark.parametrize(("method", "real"), [("only_syn", 0), ("only_real", 12), ("syn_and_real", 8), ("at", 8)])
 def test_real_crops_are_drawn_two_to_one(data, noisy, method, real):
-    plan = Training(method=method, mined_crops=0)
+    config = Training(method=method, mined_crops=0)
     batch = draw_batch(
-        np.random.default_rng(0), Sources(data, noisy).used_by(method), plan, read_weights("parta2").network
+        np.random.default_rng(0), Sources(data, noisy).used_by(method), config, read_weights("parta2").network[0]
     )
     assert (len(batch.real), batch.real.sum()) == (12, real)
 
@@ -202,23 +206,25 @@ def test_class_weights_draw_the_few_clouds_that_show_a_class(data):
     boxes = sample.truth.boxes[sample.truth.counted][:1]
     few = [Entry(data.entries[0].cloud, Labels(boxes, [name])) for name in ("backpack", "survivor")]
     mostly_empty = DataSet([*few, *[Entry(data.entries[0].cloud, Labels.of([]))] * 200], ARTIFACTS)
-    plan = Training(crops=250, mined_crops=0, crop_m=2, class_weights=(1, 1, 4))
+    config = Training(crops=250, mined_crops=0, crop_m=2, class_weights=(1, 1, 4))
     labels = draw_batch(
-        np.random.default_rng(0), Sources(mostly_empty), plan, read_weights("parta2").network
+        np.random.default_rng(0), Sources(mostly_empty), config, read_weights("parta2").network[0]
     ).truth.labels
     assert (labels == "survivor").sum() > 2 * (labels == "backpack").sum() > 10
 
 
 @pytest.mark.parametrize("network", ["votenet", "parta2"])
 def test_unlabelled_clouds_feed_the_critic_and_no_detection_loss(data, noisy, network):
-    shipped, plan = read_weights(network), Training(network=network, method="at", crops=2, mined_crops=0)
+    shipped, config = read_weights(network), Training(method="at", crops=2, mined_crops=0)
     unlabelled = DataSet([replace(entry, labels=Labels.of([])) for entry in noisy.entries], ())
-    batch = draw_batch(np.random.default_rng(0), Sources(data, unlabelled=unlabelled), plan, shipped.network.eval())
+    batch = draw_batch(
+        np.random.default_rng(0), Sources(data, unlabelled=unlabelled), config, shipped.network[0].eval()
+    )
     assert batch.real.tolist() == [False] * 2 + [True] * 4
-    inputs = shipped.network.tensors(batch.inputs)
+    inputs = shipped.network[0].tensors(batch.inputs)
     inputs[1].requires_grad_()
-    shipped.network.tensors = lambda _: inputs
-    terms, _ = shipped.design.lesson(shipped.network, batch, torch.enable_grad)
+    shipped.network[0].tensors = lambda _: inputs
+    terms = shipped.spec.stages[0].loss(shipped.network[0], batch, torch.enable_grad).terms
     taught = torch.autograd.grad(sum(terms.values()), inputs[1])[0].abs().sum(1)
     in_unlabelled = inputs[0][:, 0] > batch.shifts_m[1:3].mean()
     assert taught[~in_unlabelled].any()
@@ -244,7 +250,7 @@ def test_the_critic_is_not_in_the_exported_model(data_folder, noisy, tmp_path):
         ("DATA --real DATA --from resqnet --method at", "is for parta2 and votenet"),
         ("DATA --validation DATA", "both to train on and to validate on"),
         ("DATA --method AT-BS", "method must be one of"),
-        ("DATA --from parta2_compact --network votenet", "of the network 'parta2'"),
+        ("DATA --from parta2 --network votenet", "of the network 'parta2'"),
         ("--from votenet", "needs data sets"),
     ],
 )

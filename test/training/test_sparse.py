@@ -52,7 +52,7 @@ def test_stride_two(features):
 def test_transposed():
     up, coarse, seen = Up(4, 3, 1, convolves=True), torch.randn(len(COARSE_CELLS), 4), []
     up.norm.register_forward_pre_hook(lambda _, inputs: seen.extend(inputs))
-    up(coarse, torch.zeros(len(CELLS), 3), torch.from_numpy(TABLES.places[0]), torch.from_numpy(TABLES.neighbours[0]))
+    up(coarse, torch.zeros(len(CELLS), 3), torch.from_numpy(TABLES.slots[0]), torch.from_numpy(TABLES.neighbours[0]))
     kernel = up.split.weight.reshape(2, 2, 2, 3, 4).permute(4, 3, 0, 1, 2)
     dense = functional.conv_transpose3d(densified(coarse, COARSE_CELLS, SIDE // 2), kernel, stride=2)
     torch.testing.assert_close(seen[0], at(dense, CELLS))

@@ -20,23 +20,20 @@ from subt_detection.datasets.labels import Labels
 from subt_detection.detectors.detection import ARTIFACTS
 from subt_detection.errors import InputError
 from subt_detection.evaluation.average_precision import mean_ap
-from subt_detection.training import fit as fitting
 from subt_detection.training.checkpoint import BEST_FILE, LATEST_FILE, Checkpoint
+from subt_detection.training.data.sources import Sources
 from subt_detection.training.export import export
-from subt_detection.training.feed import Feed
-from subt_detection.training.fit import VALIDATION_MAP, fit
-from subt_detection.training.muon import Muon
-from subt_detection.training.recipe import Recipe, Training
-from subt_detection.training.sources import Sources
+from subt_detection.training.loop import fit as fitting
+from subt_detection.training.loop.fit import VALIDATION_MAP, fit
+from subt_detection.training.loop.muon import Muon
 from subt_detection.training.starting_point import read_weights, starting_point
-from subt_detection.training.validation import curves_of
+from subt_detection.training.validation import evaluate_checkpoint
 from test.samples import as_one_place
-
-KINDS = {"parta2": {"preset": "rover"}, "votenet": {"network": "votenet"}}
+from test.training.configs import recipe_with
 
 
 def short(**changes):
-    return Recipe(training=Training(**{"steps": 4, "crops": 2, "mined_crops": 1} | changes))
+    return recipe_with(**{"steps": 4, "crops": 2, "mined_crops": 1} | changes)
 
 
 def run(*arguments):
@@ -45,7 +42,7 @@ def run(*arguments):
 
 def weights_of(path):
     checkpoint = Checkpoint.load(path)
-    return checkpoint.network.state_dict() | checkpoint.training_state
+    return checkpoint.network.state_dict(prefix="network.") | checkpoint.training_state
 
 
 @pytest.mark.parametrize(("network", "enough", "learned"), [("parta2", 200, ["survivor"]), ("votenet", 400, ARTIFACTS)])
@@ -66,7 +63,7 @@ def test_a_short_run_learns_its_own_clouds(data_folder, recipe_file, tmp_path, n
 
 
 @pytest.mark.parametrize(
-    "changes", [{}, {"network": "votenet", "method": "at_as"}, {"preset": "rover", "steps": 1, "judge_share": 3}]
+    "changes", [{"preset": "compact"}, {"network": "votenet", "method": "at_as"}, {"steps": 1, "judge_share": 3}]
 )
 def test_a_resumed_run_ends_as_an_unbroken_one(data, tmp_path, monkeypatch, changes):
     monkeypatch.setattr(fitting, "_CHECKPOINT_STEPS", 2)
@@ -91,11 +88,11 @@ def test_a_finished_run_says_so_and_its_best_is_never_written_over(data_folder, 
     assert (tmp_path / BEST_FILE).read_bytes() == best
 
 
-def test_several_processes_draw_the_batches_that_one_thread_would(data):
-    plan, batches = short().training, []
+def test_several_processes_draw_the_batches_that_one_thread_would(data, tmp_path):
+    start, batches = starting_point(tmp_path, short(), read_weights("parta2")), []
     for jobs in (1, 2):
-        with closing(Feed(Sources(data), plan, 0, jobs)) as feed:
-            batches.append(list(feed.batches(range(1, 7), read_weights("parta2_compact").network)))
+        with closing(start.spec.stages[0].open_batches(Sources(data), None, jobs)) as loader:
+            batches.append(list(loader.batches(range(1, 7), start.network[0])))
     for (step, one), (same_step, other) in zip(*batches, strict=True):
         assert step == same_step
         np.testing.assert_array_equal(one.inputs["positions"], other.inputs["positions"])
@@ -104,7 +101,7 @@ def test_several_processes_draw_the_batches_that_one_thread_would(data):
 def test_the_best_checkpoint_is_that_of_the_highest_validation_map(data, tmp_path):
     """Labels that are all wrong ruin the shipped weights, so the last checkpoint is not the best."""
     recipe, wrong = (
-        short(steps=24, learning_rate=0.003, validations=4),
+        short(preset="compact", steps=24, learning_rate=0.003, validations=4),
         dict(zip(ARTIFACTS, np.roll(ARTIFACTS, 1), strict=True)),
     )
     entries = [replace(one, labels=Labels.of([(box, wrong[name]) for box, name in one.labels])) for one in data.entries]
@@ -127,8 +124,8 @@ def test_the_best_checkpoint_is_that_of_the_highest_validation_map(data, tmp_pat
     "changes",
     [
         {"preset": "paper"},
-        {"preset": "rover", "crop_m": 16},
-        {"mixed_precision": False},
+        {"crop_m": 16},
+        {"preset": "compact", "mixed_precision": False},
         {"network": "votenet"},
         {"network": "votenet", "preset": "paper"},
     ],
@@ -146,21 +143,21 @@ def test_fine_tuning_on_clouds_with_no_artifact(data_folder, tmp_path, network):
     shutil.copytree(data_folder, tmp_path / "set")
     for path in tmp_path.glob("set/labels/*/*.txt"):
         path.write_text("")
-    start = starting_point(tmp_path, short(**KINDS[network]), read_weights(network))
+    start = starting_point(tmp_path, short(network=network), read_weights(network))
     steps = list(fit(start, Sources(DataSet.read([tmp_path / "set"], ARTIFACTS)), tmp_path))
     assert all(losses["votes"] == 0 < losses["foreground"] for losses in steps[:4])
-    assert all(losses["judged_boxes"] == 0 < losses["verdicts"] for losses in steps[4:])
+    assert all(losses["refiner_boxes"] == 0 < losses["refiner_scores"] for losses in steps[4:])
 
 
 @pytest.mark.parametrize("network", ["parta2", "votenet"])
 def test_a_new_class_starts_from_all_that_the_weights_knew(data, tmp_path, network):
     shipped = read_weights(network)
-    wider = starting_point(tmp_path, short(**KINDS[network], classes=(*ARTIFACTS, "helmet", "drill")), shipped)
-    before, after = (curves_of(checkpoint, data) for checkpoint in (shipped, wider))
-    assert list(wider.design.classes) == [*ARTIFACTS, "helmet", "drill"]
+    wider = starting_point(tmp_path, short(network=network, classes=(*ARTIFACTS, "helmet", "drill")), shipped)
+    before, after = (evaluate_checkpoint(checkpoint, data) for checkpoint in (shipped, wider))
+    assert list(wider.spec.classes) == [*ARTIFACTS, "helmet", "drill"]
     assert mean_ap(after) == pytest.approx(mean_ap(before), abs=0.05)
     with pytest.raises(InputError, match="must start with those of the weights"):
-        starting_point(tmp_path, short(**KINDS[network], classes=("helmet", *ARTIFACTS)), shipped)
+        starting_point(tmp_path, short(network=network, classes=("helmet", *ARTIFACTS)), shipped)
 
 
 def test_fine_tuning_resqnet_takes_its_recipe_from_the_weights(depth_folder, tmp_path):
@@ -168,7 +165,7 @@ def test_fine_tuning_resqnet_takes_its_recipe_from_the_weights(depth_folder, tmp
     tuned, shipped = Checkpoint.load(tmp_path / BEST_FILE), read_weights("resqnet")
     assert tuned.recipe.training.augmentations == shipped.recipe.training.augmentations
     assert tuned.validation.mean_ap > 0.3
-    assert not torch.equal(tuned.network.output.weight, shipped.network.output.weight)
+    assert not torch.equal(tuned.network[0].output.weight, shipped.network[0].output.weight)
 
 
 def test_two_processes_under_torchrun_keep_the_same_weights(data_folder, tmp_path):
@@ -184,7 +181,7 @@ def test_two_processes_under_torchrun_keep_the_same_weights(data_folder, tmp_pat
     assert any(name.startswith("critic.") for name in first)
     torch.testing.assert_close(first, second, atol=0, rtol=0)
     torch.testing.assert_close(first, {name: weights_of(tmp_path / LATEST_FILE)[name] for name in first})
-    assert not torch.equal(first["output.weight"], read_weights("votenet").network.output.weight)
+    assert not torch.equal(first["network.0.output.weight"], read_weights("votenet").network[0].output.weight)
 
 
 def test_a_cloud_without_labels_is_not_taken_for_background(data_folder, tmp_path):

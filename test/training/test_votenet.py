@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from subt_detection.detectors.model import load_model
-from subt_detection.detectors.point_input import down_sampled, point_input
+from subt_detection.detectors.point_input import down_sample, point_input
 from subt_detection.geometry.boxes import rotate_z
 from subt_detection.geometry.overlap import iou
 from subt_detection.paths import MODELS
@@ -19,7 +19,8 @@ from subt_detection.simulation.scene import Scene
 from subt_detection.training.checkpoint import Checkpoint
 from subt_detection.training.export import export
 from subt_detection.training.networks import binned_boxes
-from subt_detection.training.recipe import Recipe, Training, read_recipe
+from subt_detection.training.recipe import read_recipe
+from test.training.configs import recipe_with
 
 ORIGIN = np.zeros((1, 3))
 
@@ -43,8 +44,8 @@ def answer(network, points):
 
 def assert_onnx_matches_torch(path, network, points):
     model = load_model(str(path), "cpu", 1)
-    voxel_m, layers = model.manifest.preprocessing.values()
-    boxes, scores = model.run(point_input([down_sampled(points, voxel_m)], ORIGIN, layers), ["boxes", "scores"])
+    voxel_m, layers = model.manifest.stages[0].preprocessing.values()
+    boxes, scores = model.run(point_input([down_sample(points, voxel_m)], ORIGIN, layers), ["boxes", "scores"])
     expected_boxes, expected_scores = answer(network, points)
     # Seeds of nearly equal score may swap places, and a nearly even choice of bin may fall the other way.
     same = abs(boxes[:, None, :3] - expected_boxes[:, :3]).sum(axis=2).argmin(axis=1)
@@ -62,18 +63,18 @@ def exported(tmp_path_factory, shipped):
 @pytest.mark.parametrize("size", [1, 2, 30, None])
 def test_the_shipped_and_a_fresh_onnx_match_torch_at_any_size(cube, shipped, exported, size):
     for path in (MODELS / "votenet.onnx", exported):
-        assert_onnx_matches_torch(path, shipped.network, cube[:size])
+        assert_onnx_matches_torch(path, shipped.network[0], cube[:size])
 
 
 def test_the_paper_preset_has_the_papers_levels_and_exports_too(tmp_path):
     torch.manual_seed(0)
-    paper = Checkpoint.untrained(Recipe(training=Training(network="votenet", preset="paper")))
+    paper = Checkpoint.untrained(recipe_with(network="votenet", preset="paper"))
     points = np.random.default_rng(0).uniform(-2.5, 2.5, (30_000, 3)) * [1, 1, 0.1]
-    inputs = paper.network.inputs([points], ORIGIN)
+    inputs = paper.network[0].inputs([points], ORIGIN)
     assert len(inputs["positions"]) == 20_000
     assert [inputs[f"groups_{level}"].shape for level in (1, 2, 3, 4)] == [(2048, 64), (1024, 32), (512, 16), (256, 16)]
     export(paper, tmp_path / "paper.onnx")
-    assert_onnx_matches_torch(tmp_path / "paper.onnx", paper.network, points)
+    assert_onnx_matches_torch(tmp_path / "paper.onnx", paper.network[0], points)
 
 
 def test_the_shipped_model_is_small_standard_and_of_its_recipe(shipped):
@@ -99,7 +100,7 @@ def test_shapes_that_minimise_the_loss_decode_to_their_boxes():
 
 
 def test_a_batch_gives_each_crop_the_votes_that_it_would_get_alone(cube, shipped):
-    network, shift = shipped.network.eval(), np.array([14, 0, 0], np.float32)
+    network, shift = shipped.network[0].eval(), np.array([14, 0, 0], np.float32)
     clouds, sensors = [cube, rotate_z(cube, 1.0) + shift], np.array([[0, 0, 0], shift])
     with torch.no_grad():
         together = network.vote(network.tensors(network.inputs(clouds, sensors)))

@@ -7,21 +7,22 @@ import torch
 from safetensors.torch import save_file
 
 from subt_detection.cli.main import main
-from subt_detection.training import ranks
-from subt_detection.training.learner import Learner
+from subt_detection.training import distributed
+from subt_detection.training.loop.trainer import Trainer
 
 folder, *arguments = sys.argv[1:]
-step = Learner.step
+step = Trainer.step
 
 
-def step_and_keep(learner, number, batch):
-    figures = step(learner, number, batch)
-    weights = dict(learner.network.named_parameters()) | dict(learner.alignment.named_parameters())
+def step_and_keep(trainer, number, batch):
+    figures = step(trainer, number, batch)
+    weights = dict(trainer.module.named_parameters("network.0")) | dict(trainer.alignment.named_parameters())
     save_file(
-        weights | {"batch": torch.from_numpy(batch.inputs["positions"])}, Path(folder, f"{ranks.rank()}.safetensors")
+        weights | {"batch": torch.from_numpy(batch.inputs["positions"])},
+        Path(folder, f"{distributed.rank()}.safetensors"),
     )
     return figures
 
 
-Learner.step = step_and_keep
+Trainer.step = step_and_keep
 sys.exit(main(arguments))

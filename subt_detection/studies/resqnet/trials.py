@@ -18,13 +18,14 @@ from subt_detection.formats.atomic import replacing
 from subt_detection.geometry.arrays import Array
 from subt_detection.schema import option
 from subt_detection.studies.resqnet.frames import Frames, labelled_clouds, validation_and_test
+from subt_detection.training.data.heightmap_augmentation import CLOUD_AUGMENTATIONS, IMAGE_AUGMENTATIONS
+from subt_detection.training.data.heightmaps import augmented_heightmap
+from subt_detection.training.data.patches import Patches, labelled_patches
+from subt_detection.training.losses.resqnet import lenet_loss
 from subt_detection.training.networks.lenet import LeNet
-from subt_detection.training.precision import best_device, has_bfloat16, precision_of
-from subt_detection.training.resqnet.augmentation import OF_CLOUDS, OF_IMAGES
-from subt_detection.training.resqnet.lenet_training import Patches, labelled_patches, losses
-from subt_detection.training.resqnet.views import augmented_view
+from subt_detection.training.precision import autocast_for, best_device, has_bfloat16
 
-AUGMENTATIONS = (*OF_IMAGES, *OF_CLOUDS)
+AUGMENTATIONS = (*IMAGE_AUGMENTATIONS, *CLOUD_AUGMENTATIONS)
 Scores = dict[str, dict[str, float]]  # "accuracy" and "f1" on the "synthetic", "validation" and "test" frames
 _BATCH = 64
 _LEARNING_RATE = 0.002
@@ -76,13 +77,13 @@ class Trials:
         rng, device = np.random.default_rng([self.budget.seed, repeat]), best_device()
         torch.manual_seed(rng.integers(2**31))
         pairs = np.concatenate([self._pools[name][: count // 2] for name, count in mix.items()])
-        network, precision = LeNet().to(device), precision_of(device, halved=has_bfloat16(device))
+        network, precision = LeNet().to(device), autocast_for(device, bfloat16=has_bfloat16(device))
         optimiser = torch.optim.Adam(network.parameters(), fused=True)
         for step in range(self.budget.steps):
             images = np.concatenate(pairs[rng.integers(len(pairs), size=_BATCH // 2)])
             optimiser.param_groups[0]["lr"] = _LEARNING_RATE * (1 - step / self.budget.steps)
             optimiser.zero_grad()
-            losses(network, Patches(images, np.arange(_BATCH) % 2 == 0), precision)["class"].backward()
+            lenet_loss(network, Patches(images, np.arange(_BATCH) % 2 == 0), precision)["class"].backward()
             optimiser.step()
         return network.cpu()
 
@@ -104,7 +105,7 @@ class Trials:
         with tqdm(desc=f"sampling, {name}", total=wanted, unit="pair") as progress:
             for _ in range(50 * wanted if with_casualty else 0):
                 index = int(rng.choice(with_casualty if len(bodies) < len(others) else self._training))
-                if view := augmented_view(rng, self._data, index, [name], local_ground=False):
+                if view := augmented_heightmap(rng, self._data, index, [name], local_ground=False):
                     found = labelled_patches(view)
                     bodies.extend(found[0])
                     others.extend(found[1])

@@ -22,12 +22,12 @@ from subt_detection.settings import Settings
 from subt_detection.simulation.workers import worker_pool
 from subt_detection.studies.sim_to_real.shape_factors import SlidingWindow
 from subt_detection.training.checkpoint import BEST_FILE, LATEST_FILE, Checkpoint
-from subt_detection.training.fit import fit
-from subt_detection.training.material import held_out
+from subt_detection.training.data.sources import Sources
+from subt_detection.training.loop.fit import fit
 from subt_detection.training.recipe import METHODS
-from subt_detection.training.sources import Sources
-from subt_detection.training.starting_point import planned, read_weights, starting_point
-from subt_detection.training.validation import curves_of
+from subt_detection.training.splits import hold_out_places
+from subt_detection.training.starting_point import read_weights, resolve_config, starting_point
+from subt_detection.training.validation import evaluate_checkpoint
 
 UNTRAINED, SVM = "start", "svm"
 _LEVELS = {f"at_as_level_{level}": {"method": "at_as", "level": level} for level in (2, 3)}
@@ -125,12 +125,12 @@ def _network(run: Run, setup: Setup, folder: Path) -> Callable[[DataSet], dict[s
     model = read_weights(run.weights)
     if run.variant != UNTRAINED:
         asked = {"steps": setup.steps, "seed": run.seed, "validations": _VALIDATIONS}
-        plan = planned(_AS_IN_THE_PAPER | asked | VARIANTS[run.network][run.variant], model)
-        sources, validation = held_out(Sources(_read(setup.synthetic), _read(setup.real)).used_by(plan.method))
-        start = starting_point(folder, replace(model.recipe, training=plan), model)
+        config = resolve_config(_AS_IN_THE_PAPER | asked | VARIANTS[run.network][run.variant], model)
+        sources, validation = hold_out_places(Sources(_read(setup.synthetic), _read(setup.real)).used_by(config.method))
+        start = starting_point(folder, replace(model.recipe, training=config), model)
         deque(fit(start, sources, folder, validation), maxlen=0)
         model = Checkpoint.load(folder / BEST_FILE)
-    return lambda data: curves_of(model, data)
+    return lambda data: evaluate_checkpoint(model, data)
 
 
 def _svm(run: Run, setup: Setup) -> Callable[[DataSet], dict[str, Curve]]:

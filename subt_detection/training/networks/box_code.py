@@ -26,7 +26,7 @@ def decode(codes: Tensor) -> Tensor:
     return torch.cat([codes[:, :3], torch.stack(shape, 1)], 1)
 
 
-def turned(vectors: Tensor, yaws: Tensor) -> Tensor:
+def rotate_z(vectors: Tensor, yaws: Tensor) -> Tensor:
     """Rows turned in their first two columns."""
     cos, sin = yaws.cos()[:, None], yaws.sin()[:, None]
     x, y = vectors[:, :1], vectors[:, 1:2]
@@ -35,21 +35,21 @@ def turned(vectors: Tensor, yaws: Tensor) -> Tensor:
 
 def facing_away(boxes: Tensor, bearings: Tensor) -> Tensor:
     """The same boxes with their +x pointing away from the sensor, which gives their parts a front and a back."""
-    towards = turned(bearings, -boxes[:, 6])[:, :1] < 0
+    towards = rotate_z(bearings, -boxes[:, 6])[:, :1] < 0
     return torch.cat([boxes[:, :6], boxes[:, 6:] + towards * torch.pi], 1)
 
 
 def residuals(boxes: Tensor, proposals: Tensor) -> Tensor:
     """What turns each proposal into its box, in the proposal's own frame."""
-    centres = turned(boxes[:, :3] - proposals[:, :3], -proposals[:, 6]) / proposals[:, 3:6]
+    centres = rotate_z(boxes[:, :3] - proposals[:, :3], -proposals[:, 6]) / proposals[:, 3:6]
     local = torch.cat([centres, boxes[:, 3:6], boxes[:, 6:] - proposals[:, 6:]], 1)
     return encode(local) - _own_code(proposals)
 
 
-def refined(proposals: Tensor, changes: Tensor) -> Tensor:
+def apply_residuals(proposals: Tensor, changes: Tensor) -> Tensor:
     """The inverse of `residuals`."""
     local = decode(_own_code(proposals) + changes)
-    centres = proposals[:, :3] + turned(local[:, :3] * proposals[:, 3:6], proposals[:, 6])
+    centres = proposals[:, :3] + rotate_z(local[:, :3] * proposals[:, 3:6], proposals[:, 6])
     return torch.cat([centres, local[:, 3:6], local[:, 6:] + proposals[:, 6:]], 1)
 
 

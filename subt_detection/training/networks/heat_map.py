@@ -47,10 +47,10 @@ class HeatMap(nn.Module):
 
     def forward(self, heightmaps: Tensor) -> tuple[Tensor, Tensor]:
         """Boxes (B, rows / 4, columns / 4, 7), each from its cell's centre on the ground, and their scores."""
-        logits, codes = self.raw(heightmaps)
+        logits, codes = self.predict(heightmaps)
         return box_code.decode(codes.flatten(0, 2)).reshape(codes.shape), logits.sigmoid()
 
-    def raw(self, heightmaps: Tensor) -> tuple[Tensor, Tensor]:
+    def predict(self, heightmaps: Tensor) -> tuple[Tensor, Tensor]:
         middle = self.middle(self.fine(heightmaps))
         merged = middle + functional.interpolate(self.coarse(middle), scale_factor=2.0)
         output = self.output(self.head(merged)).float().permute(0, 2, 3, 1)

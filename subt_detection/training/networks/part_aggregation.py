@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from subt_detection.training.networks.box_code import CODE_SIZE, turned
+from subt_detection.training.networks.box_code import CODE_SIZE, rotate_z
 from subt_detection.training.networks.layers import pooled, pooled_mean
 
 _CONTEXT_M = 0.2  # The pool reaches this far past a proposal: what a thing stands on or is part of tells what it is.
@@ -16,7 +16,7 @@ def roi_members(positions: Tensor, rois: Tensor) -> tuple[Tensor, Tensor, Tensor
     near = ((positions[:, 0] - rois[:, :1]).abs() < radius) & ((positions[:, 1] - rois[:, 1:2]).abs() < radius)
     pairs = near.nonzero()
     roi, voxel = pairs[:, 0], pairs[:, 1]
-    local = turned(positions[voxel] - rois[roi, :3], -rois[roi, 6])
+    local = rotate_z(positions[voxel] - rois[roi, :3], -rois[roi, 6])
     within = ((local.abs() / reach[roi]).amax(1) < 0.999).nonzero()[:, 0]
     return roi[within], voxel[within], local[within]
 
@@ -54,7 +54,7 @@ class PartAggregation(nn.Module):
         share = local / (rois[roi, 3:6] / 2 + _CONTEXT_M)
         x, y, z = ((share + 1) * (size / 2)).long().unbind(1)
         cells = ((roi * size + x) * size + y) * size + z
-        bearings = turned(features[:, -2:], -rois[roi, 6])
+        bearings = rotate_z(features[:, -2:], -rois[roi, 6])
         embedded = self.embed(torch.cat([features[:, :-2], bearings, 3 * local, share], 1))
 
         cell_count = rois.shape[0] * size**3

@@ -2,20 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from subt_detection.detectors.voxel_input import PLAIN_FEATURES, SPREAD_FEATURES, voxel_input
+from subt_detection.detectors.voxel_input import COVARIANCE_FEATURES, PLAIN_FEATURES, voxel_input
 from subt_detection.geometry.arrays import Array
 from subt_detection.training.networks import box_code
-from subt_detection.training.networks.backbone import Backbone, Encoding
-from subt_detection.training.networks.judge import Judge
 from subt_detection.training.networks.layers import RaggedLinear, dense, pooled_mean
 from subt_detection.training.networks.part_aggregation import PartAggregation, roi_members
+from subt_detection.training.networks.proposal_network import EncoderLevel, ProposalNetwork
 from subt_detection.training.networks.sparse import SparseUNet
 
-_MAX_VOTES, _MAX_PROPOSALS = 1536, 24  # of a window
+MAX_PROPOSALS = 24  # of one run on a window
+_MAX_VOTES = 1536
 _BATCH_AREA_M2 = 180  # A training batch gets as many votes, and twice the proposals, for each such area of surfaces.
 
 
@@ -29,12 +30,15 @@ class Preset:
     head_width: int
     pool_size: int
     foreground_threshold: float
-    spreads: bool = False  # whether a voxel also tells how its points spread, which makes up for its size
-    judge: tuple[int, int] | None = None  # the width and depth of the one that has the last word on each proposal
+    covariances: bool = False  # whether a voxel also has the covariance of its points, which makes up for its size
 
     @property
     def levels(self) -> int:
         return len(self.widths)
+
+    @property
+    def preprocessing(self) -> dict[str, Any]:
+        return {"voxel_m": self.voxel_m, "levels": self.levels, "covariances": self.covariances}
 
 
 PRESETS = {
@@ -47,8 +51,7 @@ PRESETS = {
         head_width=24,
         pool_size=4,
         foreground_threshold=0.25,
-        spreads=True,
-        judge=(96, 4),
+        covariances=True,
     ),
     "compact": Preset(
         voxel_m=0.05,
@@ -80,25 +83,23 @@ class Seeds:
     positions: Tensor  # (S, 3)
     bearings: Tensor  # (S, 2), from the sensor
     logits: Tensor  # (S, classes)
-    parts: Tensor  # (S, 3): logits of the place within the object, from 0 to 1 along each of its axes
+    parts: Tensor  # (S, 3): logits of the position within the object, from 0 to 1 along each of its axes
     codes: Tensor  # (S, CODE_SIZE): the box that it votes for
     features: Tensor  # (S, width)
-    levels: list[Encoding]
+    levels: list[EncoderLevel]
     voxel_seeds: Tensor  # (V,): the seed that each voxel of the finest level lies in
 
 
-class PartA2(Backbone):
+class PartA2(ProposalNetwork):
     def __init__(self, preset: Preset, classes: int) -> None:
         super().__init__()
         self.preset, self.classes, self.widths = preset, classes, preset.widths
-        self.preprocessing = {"voxel_m": preset.voxel_m, "levels": preset.levels, "spreads": preset.spreads}
         width = preset.widths[preset.seed_level]
-        inputs = PLAIN_FEATURES + preset.spreads * SPREAD_FEATURES
+        inputs = PLAIN_FEATURES + preset.covariances * COVARIANCE_FEATURES
         self.unet = SparseUNet(inputs, preset.widths, preset.depths, preset.squeeze, preset.seed_level)
         self.head = dense(width, 2 * preset.head_width)
         self.output = RaggedLinear(2 * preset.head_width, classes + 3 + box_code.CODE_SIZE)
         self.aggregation = PartAggregation(preset.widths[0] + width, preset.head_width, preset.pool_size, classes)
-        self.judge = Judge(*preset.judge, classes) if preset.judge else None
         with torch.no_grad():
             self.output.weight *= 0.1
             self.output.bias.zero_()
@@ -107,49 +108,51 @@ class PartA2(Backbone):
 
     def inputs(self, clouds: Sequence[Array], sensors: Array) -> dict[str, Array]:
         finest = self.preset.depths[0] > 0
-        return voxel_input(clouds, sensors, **self.preprocessing, finest_neighbours=finest).named()
+        return voxel_input(clouds, sensors, **self.preset.preprocessing, finest_neighbours=finest)
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Boxes (P, 7) and their scores (P, classes), before any judge."""
-        seeds = self.first_stage(inputs)
+        seeds = self.predict_seeds(inputs)
         rois, roi_scores = self.propose(seeds)
-        logits, changes = self.second_stage(seeds, rois, roi_scores)
-        return box_code.refined(rois, changes), (logits.sigmoid() * roi_scores).sqrt()
+        logits, residuals = self.aggregate_parts(seeds, rois, roi_scores)
+        return box_code.apply_residuals(rois, residuals), (logits.sigmoid() * roi_scores).sqrt()
 
     def candidates(self, inputs: Sequence[Tensor]) -> Tensor:
-        return self.propose(self.first_stage(inputs))[0]
+        return self.propose(self.predict_seeds(inputs))[0]
 
-    def first_stage(self, inputs: Sequence[Tensor]) -> Seeds:
-        (voxel_positions, features, *tables), levels = inputs, self.preset.levels
-        neighbours, children, places = tables[:levels], tables[levels : 2 * levels - 1], tables[2 * levels - 1 :]
+    def predict_seeds(self, inputs: Sequence[Tensor]) -> Seeds:
+        voxel_positions, features, *tables = inputs
+        levels, classes = self.preset.levels, self.classes
+        neighbours, children, slots = tables[:levels], tables[levels : 2 * levels - 1], tables[2 * levels - 1 :]
         device = features.device.type
         working = features.to(torch.get_autocast_dtype(device)) if torch.is_autocast_enabled(device) else features
-        encoded, decoded = self.unet(working, neighbours, children, places)
-        output, classes = self.output(self.head(decoded)).float(), self.classes
+        encoded, decoded = self.unet(working, neighbours, children, slots)
+        output = self.output(self.head(decoded)).float()
         logits, parts, codes = output[:, :classes], output[:, classes : classes + 3], output[:, classes + 3 :]
 
         voxel_seeds = torch.arange(features.shape[0], device=features.device)
         for level in range(self.preset.seed_level):
-            voxel_seeds = places[level][voxel_seeds].long() // 8
+            voxel_seeds = slots[level][voxel_seeds].long() // 8
         positions, bearings = voxel_positions, features[:, :2]
         if self.preset.seed_level:
             means = pooled_mean(torch.cat([positions, bearings], 1), voxel_seeds, decoded.shape[0])
             positions, bearings = means[:, :3], means[:, 3:]
         codes = torch.cat([positions + codes[:, :3], codes[:, 3:]], 1)
-        encodings = [Encoding(voxel_positions, encoded[0])]
+        encoder_levels = [EncoderLevel(voxel_positions, encoded[0])]
         for table, own in zip(children, encoded[1:], strict=True):
-            encodings.append(Encoding(encodings[-1].positions[table.amin(1)], own))  # at its first child
-        return Seeds(positions, bearings, logits, parts, codes, decoded, encodings, voxel_seeds)
+            encoder_levels.append(EncoderLevel(encoder_levels[-1].positions[table.amin(1)], own))  # at its first child
+        return Seeds(positions, bearings, logits, parts, codes, decoded, encoder_levels, voxel_seeds)
 
     @torch.no_grad()
     def propose(self, seeds: Seeds) -> tuple[Tensor, Tensor]:
         """Boxes and class scores: one for each cluster of foreground votes, averaged by score. Never none."""
-        scores, most_votes, most_proposals = seeds.logits.sigmoid(), _MAX_VOTES, _MAX_PROPOSALS
+        scores = seeds.logits.sigmoid()
+        max_votes, max_proposals = _MAX_VOTES, MAX_PROPOSALS
         if self.training:
             area_m2 = len(scores) * (self.preset.voxel_m * 2**self.preset.seed_level) ** 2
             multiple = max(int(area_m2 / _BATCH_AREA_M2), 1)
-            most_votes, most_proposals = most_votes * multiple, 2 * most_proposals * multiple
-        voters = _best(scores.amax(1), self.preset.foreground_threshold, most_votes)
+            max_votes, max_proposals = max_votes * multiple, 2 * max_proposals * multiple
+        voters = _top_indices(scores.amax(1), self.preset.foreground_threshold, max_votes)
         scores, codes, bearings = scores[voters], seeds.codes[voters], seeds.bearings[voters]
         strengths = scores.amax(1)
         # Votes agree within a share of the smaller box, so a backpack beside a survivor keeps its own.
@@ -158,12 +161,12 @@ class PartA2(Backbone):
         agree = (gaps < torch.minimum(reaches[:, None], reaches)).float()
         # Voters are in order of strength: one leads if it is the first that agrees with it.
         leads = agree.argmax(1) == torch.arange(voters.shape[0], device=voters.device)
-        leaders = leads.nonzero()[:most_proposals, 0]
+        leaders = leads.nonzero()[:max_proposals, 0]
         weights = agree[leaders] * strengths**2 + 1e-20
         means = (weights[:, :, None] * torch.cat([codes, bearings], 1)).sum(1) / weights.sum(1, keepdim=True)
         return box_code.facing_away(box_code.decode(means[:, :-2]), means[:, -2:]), scores[leaders]
 
-    def second_stage(self, seeds: Seeds, rois: Tensor, roi_scores: Tensor) -> tuple[Tensor, Tensor]:
+    def aggregate_parts(self, seeds: Seeds, rois: Tensor, roi_scores: Tensor) -> tuple[Tensor, Tensor]:
         """Class logits and box residuals."""
         roi, voxel, local = roi_members(seeds.levels[0].positions, rois)
         seed = seeds.voxel_seeds[voxel]
@@ -172,17 +175,17 @@ class PartA2(Backbone):
         output = self.aggregation(
             rois, roi_scores, (roi, local), torch.cat([*features, seeds.bearings[seed]], 1), parts
         )
-        logits, changes = output.float().split([self.classes, box_code.CODE_SIZE], 1)
-        return logits, changes
+        logits, residuals = output.float().split([self.classes, box_code.CODE_SIZE], 1)
+        return logits, residuals
 
 
-def _best(values: Tensor, threshold: float, most: int) -> Tensor:
+def _top_indices(values: Tensor, threshold: float, limit: int) -> Tensor:
     """The indices of the values above the threshold, best first; of the highest in any case.
 
     Too many are thinned evenly: keeping the best would let one large object crowd out the small ones.
     """
     is_highest = torch.arange(values.shape[0], device=values.device) == values.argmax()
     above = ((values > threshold) | is_highest).nonzero()[:, 0]
-    stride = (above.shape[0] + most - 1) // most
+    stride = (above.shape[0] + limit - 1) // limit
     kept = above[torch.arange(0, above.shape[0], stride, device=values.device)]
     return kept[values[kept].argsort(descending=True)]

@@ -30,8 +30,9 @@ class SetAbstraction(nn.Module):
         super().__init__()
         first, *_, width = pair_widths
         # The first layer is in two parts, so that a point's features are multiplied once and not in every group.
-        self.of_features, self.of_offsets = RaggedLinear(inputs, first, bias=False), RaggedLinear(3, first, bias=False)
-        self.of_pairs = nn.Sequential(
+        self.feature_projection = RaggedLinear(inputs, first, bias=False)
+        self.offset_projection = RaggedLinear(3, first, bias=False)
+        self.pair_mlp = nn.Sequential(
             nn.BatchNorm1d(first),
             nn.ReLU(True),
             *(dense(*shape) for shape in pairwise(pair_widths[:-1])),
@@ -46,9 +47,11 @@ class SetAbstraction(nn.Module):
         if torch.is_autocast_enabled("cpu"):  # Repeating a few groups spares every layer its own padding.
             rows = torch.arange(count + -count % CPU_ROW_STEP) % count
             groups, offsets = groups[rows], offsets[rows]
-        pairs = self.of_features(features).index_select(0, groups.reshape(-1)) + self.of_offsets(offsets.reshape(-1, 3))
-        pairs = self.of_pairs(pairs).reshape(-1, groups.shape[1], self.norm.num_features)
-        result: Tensor = self.blocks(torch.relu(self.norm(_strongest(pairs))))
+        pairs = self.feature_projection(features).index_select(0, groups.reshape(-1)) + self.offset_projection(
+            offsets.reshape(-1, 3)
+        )
+        pairs = self.pair_mlp(pairs).reshape(-1, groups.shape[1], self.norm.num_features)
+        result: Tensor = self.blocks(torch.relu(self.norm(_max_pool(pairs))))
         return result[:count]
 
 
@@ -60,8 +63,8 @@ class FeaturePropagation(nn.Module):
         self.merge = nn.Sequential(dense(own + coarser, width), dense(width, width))
 
     def forward(self, own: Tensor, coarser: Tensor, nearest: Tensor, shares: Tensor) -> Tensor:
-        spread = (rows_at(coarser, nearest) * shares[:, :, None].to(own.dtype)).sum(1)
-        result: Tensor = self.merge(torch.cat([own, spread.to(own.dtype)], 1))
+        interpolated = (rows_at(coarser, nearest) * shares[:, :, None].to(own.dtype)).sum(1)
+        result: Tensor = self.merge(torch.cat([own, interpolated.to(own.dtype)], 1))
         return result
 
 
@@ -74,7 +77,7 @@ class ResidualBlock(nn.Module):
         return torch.relu(features + self.branch(features))
 
 
-def _strongest(pairs: Tensor) -> Tensor:
+def _max_pool(pairs: Tensor) -> Tensor:
     """The maximum of (M, K, width) over K. Pooling's gradient is far faster than `amax`'s."""
     if not pairs.requires_grad:
         return pairs.amax(1)

@@ -12,7 +12,7 @@ _CPU_CHUNK_ROWS = 2048  # The gathered rows of one chunk stay in the cache.
 
 
 def gathered(features: Tensor, table: Tensor) -> Tensor:
-    """(V, C) features at each row of an (N, K) table, side by side: (N, K * C). Empty places give zeros."""
+    """(V, C) features at each row of an (N, K) table, side by side: (N, K * C). Empty slots give zeros."""
     return rows_at(_padded(features), table).flatten(1)
 
 
@@ -99,8 +99,8 @@ class Up(nn.Module):
         self.split, self.norm = RaggedLinear(inputs, 8 * outputs, bias=False), nn.BatchNorm1d(outputs)
         self.block = Residual(outputs, squeeze) if convolves else None
 
-    def forward(self, coarse: Tensor, skipped: Tensor, places: Tensor, neighbours: Tensor) -> Tensor:
-        spread = self.split(coarse).reshape(-1, self.norm.num_features).index_select(0, places)
+    def forward(self, coarse: Tensor, skipped: Tensor, slots: Tensor, neighbours: Tensor) -> Tensor:
+        spread = self.split(coarse).reshape(-1, self.norm.num_features).index_select(0, slots)
         features = torch.relu(skipped + self.norm(spread))
         return self.block(features, neighbours) if self.block else features
 
@@ -121,7 +121,7 @@ class SparseUNet(nn.Module):
         )
 
     def forward(
-        self, features: Tensor, neighbours: Sequence[Tensor], children: Sequence[Tensor], places: Sequence[Tensor]
+        self, features: Tensor, neighbours: Sequence[Tensor], children: Sequence[Tensor], slots: Sequence[Tensor]
     ) -> tuple[list[Tensor], Tensor]:
         """Every level's encoded features, and the output level's decoded ones."""
         encoded: list[Tensor] = []
@@ -130,5 +130,5 @@ class SparseUNet(nn.Module):
             encoded.append(encoder(entering, neighbours[level]))
         decoded = encoded[-1]
         for level, up in reversed(list(enumerate(self.ups, start=self.output_level))):
-            decoded = up(decoded, encoded[level], places[level], neighbours[level])
+            decoded = up(decoded, encoded[level], slots[level], neighbours[level])
         return encoded, decoded

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from subt_detection.detectors.point_input import SEED_LEVEL, Layer, down_sampled, point_input
+from subt_detection.detectors.point_input import SEED_LEVEL, Layer, down_sample, point_input
 from subt_detection.geometry.arrays import Array
 from subt_detection.training.networks import binned_boxes
-from subt_detection.training.networks.backbone import Backbone, Encoding
 from subt_detection.training.networks.layers import RaggedLinear, dense, rows_at
+from subt_detection.training.networks.proposal_network import EncoderLevel, ProposalNetwork
 from subt_detection.training.networks.set_abstraction import FeaturePropagation, SetAbstraction, from_sight, to_sight
 
 _CLUSTER_M = 0.3
@@ -27,7 +27,7 @@ class Preset:
     blocks: int  # after each layer's pooling
     seed_width: int
     cluster_widths: tuple[int, ...]
-    seeds_a_cluster: int
+    seeds_per_cluster: int
     scored_seeds: bool  # Clusters form round the votes of the seeds that score best, or else of the farthest seeds.
 
 
@@ -44,7 +44,7 @@ PRESETS = {
         blocks=2,
         seed_width=128,
         cluster_widths=(128, 128),
-        seeds_a_cluster=8,
+        seeds_per_cluster=8,
         scored_seeds=True,
     ),
     "paper": Preset(
@@ -54,7 +54,7 @@ PRESETS = {
         blocks=0,
         seed_width=256,
         cluster_widths=(128, 128, 128),
-        seeds_a_cluster=4,
+        seeds_per_cluster=4,
         scored_seeds=False,
     ),
 }
@@ -68,7 +68,7 @@ class Votes:
     positions: Tensor  # (S, 3)
     features: Tensor  # (S, width)
     priorities: Tensor  # (S,), to lead a cluster
-    levels: list[Encoding]
+    levels: list[EncoderLevel]
 
 
 @dataclass(frozen=True)
@@ -80,11 +80,10 @@ class Proposals:
     logits: Tensor  # (P, classes)
 
 
-class VoteNet(Backbone):
+class VoteNet(ProposalNetwork):
     def __init__(self, preset: Preset, classes: int) -> None:
         super().__init__()
         self.preset, self.widths = preset, tuple(widths[-1] for widths in preset.pair_widths)
-        self.preprocessing = {"voxel_m": preset.voxel_m, "layers": preset.layers}
         width, cluster_width = preset.seed_width, preset.cluster_widths[-1]
         shapes = zip((2, *self.widths), preset.pair_widths, strict=False)
         self.encoder = nn.ModuleList(SetAbstraction(*shape, preset.blocks) for shape in shapes)
@@ -103,7 +102,7 @@ class VoteNet(Backbone):
                 layer.bias.fill_(-4 if layer is self.seed_output else 0)  # Foreground is rare.
 
     def inputs(self, clouds: Sequence[Array], sensors: Array) -> dict[str, Array]:
-        return point_input([down_sampled(cloud, self.preset.voxel_m) for cloud in clouds], sensors, self.preset.layers)
+        return point_input([down_sample(cloud, self.preset.voxel_m) for cloud in clouds], sensors, self.preset.layers)
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Boxes (P, 7) and their scores (P, classes)."""
@@ -136,19 +135,19 @@ class VoteNet(Backbone):
 
     def _encoded(
         self, positions: Tensor, sightlines: Tensor, groupings: Sequence[tuple[Tensor, Tensor]]
-    ) -> tuple[list[Encoding], list[Tensor]]:
+    ) -> tuple[list[EncoderLevel], list[Tensor]]:
         """Each level, and its points' bearings."""
-        levels, bearings = [Encoding(positions, sightlines[:, 2:])], [sightlines[:, :2]]
+        levels, bearings = [EncoderLevel(positions, sightlines[:, 2:])], [sightlines[:, :2]]
         for abstraction, layer, (centres, groups) in zip(self.encoder, self.preset.layers, groupings, strict=True):
             below, own = levels[-1], levels[-1].positions.index_select(0, centres)
             bearings.append(bearings[-1].index_select(0, centres))
             offsets = to_sight(rows_at(below.positions, groups) - own[:, None], bearings[-1][:, None])
-            levels.append(Encoding(own, abstraction(below.features, groups, offsets / layer.radius_m)))
+            levels.append(EncoderLevel(own, abstraction(below.features, groups, offsets / layer.radius_m)))
         return levels[1:], bearings[1:]
 
     def propose(self, votes: Votes) -> Proposals:
         with torch.no_grad():
-            count = votes.priorities.shape[0] // self.preset.seeds_a_cluster + _SPARE_CLUSTERS
+            count = votes.priorities.shape[0] // self.preset.seeds_per_cluster + _SPARE_CLUSTERS
             leaders = votes.priorities.argsort(descending=True)[:count]
             gaps = _squared_gaps(votes.positions[leaders], votes.positions)
             gaps = nn.functional.pad(gaps, (0, _CLUSTER_VOTES), value=9)  # A cube may have fewer votes than that.

@@ -12,54 +12,54 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
-from subt_detection.training import ranks
+from subt_detection.training import distributed
 from subt_detection.training.networks.layers import pooled
 from subt_detection.training.recipe import Training
 from subt_detection.training.sim_to_real.alignment import Alignment
 from subt_detection.training.sim_to_real.critics import Critic
-from subt_detection.training.sim_to_real.sites import Sites
+from subt_detection.training.sim_to_real.feature_batch import FeatureBatch
 
 _LEARNING_RATE = 0.0005
 _CLIP = 0.01  # of every weight, in a plain WGAN
 
 
 class Adversary(Alignment):
-    def __init__(self, critic: Critic, plan: Training) -> None:
-        super().__init__(plan.level)
-        self.critic, self._plan = critic, plan
+    def __init__(self, critic: Critic, config: Training) -> None:
+        super().__init__(config.level)
+        self.critic, self._config = critic, config
         self.optimisers = [torch.optim.Adam(critic.parameters(), _LEARNING_RATE, betas=(0.5, 0.9), fused=True)]
 
-    def forward(self, sites: Sites, alpha: float) -> tuple[Tensor, Tensor]:
-        loss = self._wasserstein_loss(replace(sites, features=gradient_reversal(sites.features, alpha)))
+    def forward(self, batch: FeatureBatch, alpha: float) -> tuple[Tensor, Tensor]:
+        loss = self._wasserstein_loss(replace(batch, features=gradient_reversal(batch.features, alpha)))
         return loss, -loss.detach()
 
-    def learn(self, rng: Generator, sites: Sites) -> None:
+    def learn(self, rng: Generator, batch: FeatureBatch) -> None:
         """On the step's own features, which spares encoding further batches. The next step's gap is on unseen ones."""
-        (optimiser,), sites = self.optimisers, replace(sites, features=sites.features.detach())
-        for _ in range(self._plan.critic_steps):
-            loss = self._wasserstein_loss(sites)
-            if self._plan.gradient_penalty:
-                penalty = gradient_penalty(self.critic, replace(sites, features=sites.mixed(rng)))
-                loss = loss + self._plan.gradient_penalty * penalty
+        (optimiser,), batch = self.optimisers, replace(batch, features=batch.features.detach())
+        for _ in range(self._config.critic_steps):
+            loss = self._wasserstein_loss(batch)
+            if self._config.gradient_penalty:
+                penalty = gradient_penalty(self.critic, replace(batch, features=batch.mixed(rng)))
+                loss = loss + self._config.gradient_penalty * penalty
             optimiser.zero_grad()
             loss.backward()
-            ranks.average_gradients(self.critic.parameters())
+            distributed.average_gradients(self.critic.parameters())
             optimiser.step()
-            if not self._plan.gradient_penalty:
+            if not self._config.gradient_penalty:
                 for weight in self.critic.parameters():
                     weight.detach().clamp_(-_CLIP, _CLIP)
 
-    def _wasserstein_loss(self, sites: Sites) -> Tensor:
-        signed_shares = sites.real / sites.real.sum() - ~sites.real / (~sites.real).sum()
-        loss: Tensor = self.critic(sites) @ sites.tensor(signed_shares).float()
+    def _wasserstein_loss(self, batch: FeatureBatch) -> Tensor:
+        signed_shares = batch.real / batch.real.sum() - ~batch.real / (~batch.real).sum()
+        loss: Tensor = self.critic(batch) @ batch.tensor(signed_shares).float()
         return loss
 
 
-def gradient_penalty(critic: Callable[[Sites], Tensor], sites: Sites) -> Tensor:
+def gradient_penalty(critic: Callable[[FeatureBatch], Tensor], batch: FeatureBatch) -> Tensor:
     """The mean over the crops of (|gradient| - 1)^2, the gradient being of a crop's score by all its features."""
-    features = sites.features.detach().requires_grad_()
-    (gradient,) = torch.autograd.grad(critic(replace(sites, features=features)).sum(), features, create_graph=True)
-    squares = pooled(gradient.square().sum(1, keepdim=True), sites.tensor(sites.crops), len(sites.real), "sum")
+    features = batch.features.detach().requires_grad_()
+    (gradient,) = torch.autograd.grad(critic(replace(batch, features=features)).sum(), features, create_graph=True)
+    squares = pooled(gradient.square().sum(1, keepdim=True), batch.tensor(batch.crops), len(batch.real), "sum")
     return ((squares + 1e-12).sqrt() - 1).square().mean()
 
 

@@ -6,7 +6,7 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from subt_detection.training.sim_to_real.sites import Sites
+from subt_detection.training.sim_to_real.feature_batch import FeatureBatch
 
 
 class Alignment(nn.Module, ABC):
@@ -16,8 +16,8 @@ class Alignment(nn.Module, ABC):
         self.optimisers: list[Optimizer] = []  # of its own weights
 
     @abstractmethod
-    def forward(self, sites: Sites, alpha: float) -> tuple[Tensor, Tensor]:
+    def forward(self, batch: FeatureBatch, alpha: float) -> tuple[Tensor, Tensor]:
         """The term to add to the network's loss, and the gap between the domains as this method measures it."""
 
-    def learn(self, rng: Generator, sites: Sites) -> None:
+    def learn(self, rng: Generator, batch: FeatureBatch) -> None:
         """Train its own weights, if it has any, after the network's step."""

@@ -19,7 +19,7 @@ from subt_detection.geometry.voxels import pyramid, voxel_keys
 from subt_detection.training.networks.layers import pooled_mean, rows_at
 from subt_detection.training.networks.sparse import gathered
 from subt_detection.training.sim_to_real.adaptive_sampling import adaptive_sample
-from subt_detection.training.sim_to_real.sites import Sites
+from subt_detection.training.sim_to_real.feature_batch import FeatureBatch
 
 _SLOPE = 0.2
 # The authors' 128, 64 and 64 of 256 points. A crop with fewer keeps the same shares.
@@ -33,19 +33,19 @@ class Critic(nn.Module, ABC):
         super().__init__()
         self.adaptive, self.output = adaptive, nn.Linear(width, 1, bias=False)
 
-    def forward(self, sites: Sites) -> Tensor:
-        sites = self._encoded(replace(sites, features=sites.features - sites.features.detach().mean(0)))
-        scores: Tensor = self.output(pooled_mean(sites.features, sites.tensor(sites.crops), len(sites.real)))
+    def forward(self, batch: FeatureBatch) -> Tensor:
+        batch = self._encoded(replace(batch, features=batch.features - batch.features.detach().mean(0)))
+        scores: Tensor = self.output(pooled_mean(batch.features, batch.tensor(batch.crops), len(batch.real)))
         return scores[:, 0]
 
     @abstractmethod
-    def _encoded(self, sites: Sites) -> Sites: ...
+    def _encoded(self, batch: FeatureBatch) -> FeatureBatch: ...
 
-    def _sample(self, sites: Sites, share: float, most: int) -> Array:
-        """The ascending indices of that share of each crop's sites."""
-        features, chosen = sites.features.detach().cpu().numpy(), []
-        for rows in sites.rows():
-            positions = sites.positions[rows]
+    def _sample(self, batch: FeatureBatch, share: float, most: int) -> Array:
+        """The ascending indices of that share of each crop's batch."""
+        features, chosen = batch.features.detach().cpu().numpy(), []
+        for rows in batch.rows():
+            positions = batch.positions[rows]
             count = min(int(np.ceil(share * len(positions))), most)
             if self.adaptive:
                 chosen.append(rows.start + adaptive_sample(positions, features[rows], count))
@@ -61,12 +61,12 @@ class PointCritic(Critic):
         super().__init__(_POINT_WIDTHS[-1], adaptive=adaptive)
         self.layers = nn.ModuleList(nn.Linear(*shape, bias=False) for shape in pairwise((inputs, *_POINT_WIDTHS)))
 
-    def _encoded(self, sites: Sites) -> Sites:
+    def _encoded(self, batch: FeatureBatch) -> FeatureBatch:
         for layer, share, most in zip(self.layers, _POINT_SHARES, _POINT_COUNTS, strict=True):
-            centres = self._sample(sites, share, most)
-            groups = sites.tensor(ball_query(sites.positions, centres, _RADIUS_M, _NEIGHBOURS))
-            sites = sites.at(centres, rows_at(leaky_relu(layer(sites.features), _SLOPE), groups).amax(1))
-        return sites
+            centres = self._sample(batch, share, most)
+            groups = batch.tensor(ball_query(batch.positions, centres, _RADIUS_M, _NEIGHBOURS))
+            batch = batch.at(centres, rows_at(leaky_relu(layer(batch.features), _SLOPE), groups).amax(1))
+        return batch
 
 
 class VoxelCritic(Critic):
@@ -77,15 +77,15 @@ class VoxelCritic(Critic):
         self.voxel_m, self.strided = voxel_m, nn.Linear(8 * inputs, _VOXEL_WIDTH, bias=False)
         self.submanifold = nn.ModuleList(nn.Linear(27 * _VOXEL_WIDTH, _VOXEL_WIDTH, bias=False) for _ in range(2))
 
-    def _encoded(self, sites: Sites) -> Sites:
+    def _encoded(self, batch: FeatureBatch) -> FeatureBatch:
         # `gathered` can be differentiated twice, as the penalty needs; the backbone's faster convolution cannot.
-        (children,) = pyramid(voxel_keys(sites.positions, self.voxel_m), 2, finest_neighbours=False).children
-        features = leaky_relu(self.strided(gathered(sites.features, sites.tensor(children))), _SLOPE)
-        sites = sites.at(children.min(axis=1), features)
+        (children,) = pyramid(voxel_keys(batch.positions, self.voxel_m), 2, finest_neighbours=False).children
+        features = leaky_relu(self.strided(gathered(batch.features, batch.tensor(children))), _SLOPE)
+        batch = batch.at(children.min(axis=1), features)
         if self.adaptive:
-            kept = self._sample(sites, _VOXEL_SHARE, len(features))
-            sites = sites.at(kept, features[sites.tensor(kept)])
-        neighbours = sites.tensor(pyramid(voxel_keys(sites.positions, 2 * self.voxel_m), 1).neighbours[0])
+            kept = self._sample(batch, _VOXEL_SHARE, len(features))
+            batch = batch.at(kept, features[batch.tensor(kept)])
+        neighbours = batch.tensor(pyramid(voxel_keys(batch.positions, 2 * self.voxel_m), 1).neighbours[0])
         for layer in self.submanifold:
-            sites = replace(sites, features=leaky_relu(layer(gathered(sites.features, neighbours)), _SLOPE))
-        return sites
+            batch = replace(batch, features=leaky_relu(layer(gathered(batch.features, neighbours)), _SLOPE))
+        return batch

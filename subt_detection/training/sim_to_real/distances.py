@@ -9,9 +9,9 @@ from torch import Tensor
 from subt_detection.geometry.sampling import ball_query, farthest_points
 from subt_detection.training.networks.layers import rows_at
 from subt_detection.training.sim_to_real.alignment import Alignment
-from subt_detection.training.sim_to_real.sites import Sites
+from subt_detection.training.sim_to_real.feature_batch import FeatureBatch
 
-_RIDGE = 0.01  # A batch may have fewer sites than features.
+_RIDGE = 0.01  # A batch may have fewer batch than features.
 # At the default alpha, these make each distance's gradient about a third of the detection loss's.
 _GEODESIC_WEIGHT, _MMD_WEIGHT = 1000.0, 50.0
 _NODES, _NODE_RADIUS_M, _NODE_NEIGHBOURS = 64, 0.3, 16
@@ -21,9 +21,9 @@ _BANDWIDTHS = (0.25, 0.5, 1.0, 2.0, 4.0)  # in mean squared distances
 class Geodesic(Alignment):
     """The distance between the logarithms of the two covariance matrices (Morerio et al., 2018)."""
 
-    def forward(self, sites: Sites, alpha: float) -> tuple[Tensor, Tensor]:
-        ridge = _RIDGE * torch.eye(sites.features.shape[1], device=sites.features.device)
-        simulated, real = (matrix_log(own.T.cov(correction=0) + ridge) for own in sites.by_domain())
+    def forward(self, batch: FeatureBatch, alpha: float) -> tuple[Tensor, Tensor]:
+        ridge = _RIDGE * torch.eye(batch.features.shape[1], device=batch.features.device)
+        simulated, real = (matrix_log(own.T.cov(correction=0) + ridge) for own in batch.by_domain())
         gap = (simulated - real).square().mean()
         return alpha * _GEODESIC_WEIGHT * gap, gap.detach()
 
@@ -34,12 +34,12 @@ class LocalMmd(Alignment):
     Its learned node offsets and attention are left out: they would change the network that is exported.
     """
 
-    def forward(self, sites: Sites, alpha: float) -> tuple[Tensor, Tensor]:
+    def forward(self, batch: FeatureBatch, alpha: float) -> tuple[Tensor, Tensor]:
         nodes = np.concatenate(
-            [own.start + farthest_points(sites.positions[own], _NODES, 0.0)[0] for own in sites.rows()]
+            [own.start + farthest_points(batch.positions[own], _NODES, 0.0)[0] for own in batch.rows()]
         )
-        groups = sites.tensor(ball_query(sites.positions, nodes, _NODE_RADIUS_M, _NODE_NEIGHBOURS))
-        gap = squared_mmd(*sites.at(nodes, rows_at(sites.features, groups).amax(1)).by_domain())
+        groups = batch.tensor(ball_query(batch.positions, nodes, _NODE_RADIUS_M, _NODE_NEIGHBOURS))
+        gap = squared_mmd(*batch.at(nodes, rows_at(batch.features, groups).amax(1)).by_domain())
         return alpha * _MMD_WEIGHT * gap, gap.detach()
 
 

@@ -2,8 +2,8 @@
 
 from torch import nn
 
-from subt_detection.training.networks.backbone import Backbone
 from subt_detection.training.networks.parta2 import PartA2
+from subt_detection.training.networks.proposal_network import ProposalNetwork
 from subt_detection.training.recipe import ALIGNING_METHODS, Training
 from subt_detection.training.sim_to_real.adversary import Adversary
 from subt_detection.training.sim_to_real.alignment import Alignment
@@ -13,24 +13,24 @@ from subt_detection.training.sim_to_real.distances import Geodesic, LocalMmd
 _LOCAL_LEVEL = 2
 
 
-def alignment_of(plan: Training, network: nn.Module) -> Alignment | None:
+def build_alignment(config: Training, network: nn.Module) -> Alignment | None:
     """On the network's device."""
-    if plan.method not in ALIGNING_METHODS:
+    if config.method not in ALIGNING_METHODS:
         return None
-    if plan.method == "geodesic":
-        return Geodesic(plan.level)
-    if plan.method == "point_dan":
+    if config.method == "geodesic":
+        return Geodesic(config.level)
+    if config.method == "point_dan":
         return LocalMmd(_LOCAL_LEVEL)
-    assert isinstance(network, Backbone)
-    width, adaptive = network.widths[plan.level - 1], plan.method == "at_as"
+    assert isinstance(network, ProposalNetwork)
+    width, adaptive = network.widths[config.level - 1], config.method == "at_as"
     critic: Critic = (
-        VoxelCritic(width, network.preset.voxel_m * 2 ** (plan.level - 1), adaptive=adaptive)
+        VoxelCritic(width, network.preset.voxel_m * 2 ** (config.level - 1), adaptive=adaptive)
         if isinstance(network, PartA2)
         else PointCritic(width, adaptive=adaptive)
     )
-    return Adversary(critic.to(next(network.parameters()).device), plan)
+    return Adversary(critic.to(next(network.parameters()).device), config)
 
 
-def alpha_at(step: int, plan: Training) -> float:
+def alpha_at(step: int, config: Training) -> float:
     """It starts at 0, so that the encoder first learns to detect, and the critic to tell the domains apart."""
-    return plan.alpha * min(step / (plan.alpha_ramp * plan.steps), 1)
+    return config.alpha * min(step / (config.alpha_ramp * config.steps), 1)

@@ -1,0 +1,1 @@
+"""This package turns data sets into augmented training batches."""

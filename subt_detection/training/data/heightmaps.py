@@ -1,0 +1,79 @@
+"""A data set's heightmaps, augmented."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.random import Generator
+
+from subt_detection.datasets.dataset import DataSet
+from subt_detection.datasets.sample import GroundTruth, Sample
+from subt_detection.errors import InputError
+from subt_detection.geometry.arrays import Array
+from subt_detection.geometry.ground import Ground, NoGroundError, find_ground
+from subt_detection.geometry.heightmap import Heightmap, project
+from subt_detection.geometry.points import within_cylinder
+from subt_detection.settings import Settings
+from subt_detection.training.data.heightmap_augmentation import (
+    CLOUD_AUGMENTATIONS,
+    IMAGE_AUGMENTATIONS,
+    random_transform,
+)
+from subt_detection.training.data.sources import Sources
+from subt_detection.training.recipe import Training
+
+CELL_M = 0.04
+_CROP = Settings.rgbd_max_range_m, Settings.min_height_m, Settings.max_height_m
+_MOST_CLOUDS_A_CROP = 100
+
+
+@dataclass(frozen=True)
+class HeightmapSample:
+    heightmap: Heightmap
+    image: Array
+    truth: GroundTruth  # in the heightmap's frame
+
+
+def random_heightmaps(
+    rng: Generator, sources: Sources, config: Training, *, local_ground: bool
+) -> Iterator[HeightmapSample]:
+    """Ends with an error, should a batch draw on and on without filling."""
+    shares = asdict(config.augmentations)
+    for _ in range(_MOST_CLOUDS_A_CROP * config.crops):
+        data, names = sources.either(rng, config), [name for name, share in shares.items() if rng.random() < share]
+        if heightmap := augmented_heightmap(rng, data, int(rng.integers(len(data))), names, local_ground=local_ground):
+            yield heightmap
+    raise InputError(
+        "the data set gives too little to train ResQNet on: it needs level clouds, z up, with the ground in view, "
+        "that show casualties and other things"
+    )
+
+
+def augmented_heightmap(
+    rng: Generator, data: DataSet, index: int, names: Collection[str], *, local_ground: bool
+) -> HeightmapSample | None:
+    """With the named augmentations, and always mirrored, rotated, scaled and shifted. None without ground in view."""
+    if (ground := _ground(data, index)) is None:
+        return None
+    sample = data[index]
+    points = within_cylinder(sample.points, np.zeros(3), *_CROP)
+    for name, augment in CLOUD_AUGMENTATIONS.items():
+        points = augment(rng, points) if name in names and len(points) else points
+    if not len(points):
+        return None
+    sample, height_m = random_transform(rng, Sample.labelled(points, sample.truth.boxes, sample.truth.labels), ground)
+    heightmap = project(sample.points, height_m, CELL_M, local_ground=local_ground)
+    image = heightmap.image()
+    for name, augment in IMAGE_AUGMENTATIONS.items():
+        image = augment(rng, image) if name in names else image
+    return HeightmapSample(heightmap, image, sample.truth)
+
+
+@lru_cache(maxsize=100_000)
+def _ground(data: DataSet, index: int) -> Ground | None:
+    """Kept, as finding it takes as long as all the rest."""
+    try:
+        return find_ground(within_cylinder(data[index].points, np.zeros(3), *_CROP), level=True)
+    except NoGroundError:
+        return None

@@ -1,1 +1,0 @@
-"""Training the judge, after the network that proposes: gathering its examples, its lesson, and calibration."""

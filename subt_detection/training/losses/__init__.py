@@ -1,0 +1,1 @@
+"""This package holds the loss of each network, and the targets that the losses share."""

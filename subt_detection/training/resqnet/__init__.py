@@ -1,1 +1,0 @@
-"""What ResQNet is trained on, in both its forms."""
