@@ -2,16 +2,18 @@ PYTHON ?= python3
 DEMO := .venv/demo
 TEST := .venv/test
 HUMBLE := .venv/humble
+NOBLE := .venv/noble
+ROVER_SCRIPTS := test/environment/build_rover scripts/install_pip_dependencies
 # A sourced ROS would mix its packages into these environments.
 unexport PYTHONPATH AMENT_PREFIX_PATH
 
-.PHONY: demo test lint test-humble body-model benchmark soak
+.PHONY: demo test lint test-humble test-noble body-model benchmark soak
 
 demo: $(DEMO)/ready
 	$(DEMO)/bin/subt-detection demo
 
 test: $(TEST)/ready
-	$(MAKE) --jobs 2 --output-sync test-humble body-model lint
+	$(MAKE) --jobs 2 --output-sync test-humble test-noble body-model lint
 	$(TEST)/bin/python -m pytest --numprocesses 2 test/ros
 	OMP_NUM_THREADS=1 $(TEST)/bin/python -m pytest --numprocesses 2 --dist worksteal --ignore test/ros
 
@@ -21,8 +23,13 @@ lint: $(TEST)/ready
 	$(TEST)/bin/mypy
 	$(TEST)/bin/lint-imports
 
+# Tests that need ROS, torch or a browser skip themselves.
 test-humble: $(HUMBLE)/ready
-	$(HUMBLE)/bin/python -m pytest --ignore test/ros --ignore test/training --ignore test/simulation
+	$(HUMBLE)/bin/python -m pytest
+
+# Its libraries lie between Humble's and the newest, so it runs only the tests that call on each of them.
+test-noble: $(NOBLE)/ready
+	$(NOBLE)/bin/python -m pytest test/geometry test/formats test/detectors test/messages
 
 # Its cache is filled once, before the tests' workers would race to.
 body-model: $(TEST)/ready
@@ -47,12 +54,12 @@ $(TEST)/ready: setup.py test/environment/tools.txt test/environment/ros.txt | .v
 	test/environment/build_messages $(TEST) $(TEST)/messages >$(TEST)/messages.log 2>&1 || { tail -n 40 $(TEST)/messages.log; false; }
 	touch $@
 
-# uv finds a Python 3.10, pyenv's too, or downloads one. The rest is installed as on a rover.
-$(HUMBLE)/ready: test/environment/humble.txt scripts/install_pip_dependencies | $(TEST)/ready
-	PYENV_VERSION=3.10 $(TEST)/bin/uv venv --quiet --clear --no-project --python 3.10 $(HUMBLE)
-	$(HUMBLE)/bin/python -m ensurepip --default-pip >/dev/null
-	$(HUMBLE)/bin/pip install --quiet -r test/environment/humble.txt
-	PATH="$(abspath $(HUMBLE))/bin:$$PATH" PIP_QUIET=1 scripts/install_pip_dependencies
+$(HUMBLE)/ready: test/environment/humble.txt $(ROVER_SCRIPTS) | $(TEST)/ready
+	test/environment/build_rover $(TEST)/bin/uv 3.10 $< $(HUMBLE)
+	touch $@
+
+$(NOBLE)/ready: test/environment/noble.txt $(ROVER_SCRIPTS) | $(TEST)/ready
+	test/environment/build_rover $(TEST)/bin/uv 3.12 $< $(NOBLE)
 	touch $@
 
 .venv/COLCON_IGNORE:

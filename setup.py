@@ -19,7 +19,7 @@ setup(
         (f"share/{NAME}/config", [str(path) for path in Path("config").iterdir()]),
     ],
     install_requires=[
-        "kiss-icp>=1.2",
+        "kiss-icp>=1.2; python_version < '3.14'",  # It has no wheel for later ones, and is optional.
         "lz4",
         "matplotlib>=3.5",
         "mcap>=1.1",
@@ -33,6 +33,7 @@ setup(
         "scipy>=1.8",
         "tqdm>=4.57",
         "trimesh>=4",
+        "velodyne-decoder>=3",
         "zstandard",
     ],
     extras_require={

@@ -25,6 +25,13 @@ def test_our_profile_is_applied_unless_the_user_has_chosen(environment, profile)
     assert all(Path(file).is_file() for file in files)
 
 
+@pytest.mark.parametrize(
+    ("distro", "variable"), [("jazzy", "FASTRTPS_DEFAULT_PROFILES_FILE"), ("kilted", "FASTDDS_DEFAULT_PROFILES_FILE")]
+)
+def test_only_the_variable_that_the_distribution_reads_is_set(distro, variable):
+    assert list(profile_environment({"ROS_DISTRO": distro}, CONFIG)) == [variable]
+
+
 def test_a_profile_in_the_working_directory_is_the_users_choice_too(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("DEFAULT_FASTRTPS_PROFILES.xml").touch()

@@ -14,6 +14,7 @@ from subt_detection.ros.fastdds import profile_environment
 os.environ |= {
     "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
     "ROS_LOCALHOST_ONLY": "1",  # Humble's word for it
+    "ROS_PYTHON_CHECK_FIELDS": "1",  # Humble always checks the types of a message's fields; Jazzy only if asked.
     "ROS_DOMAIN_ID": str(30 + os.getppid() % 15 * 4 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 4),
 }
 os.environ |= profile_environment(os.environ, Path(__file__).parents[2] / "config")
