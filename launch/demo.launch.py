@@ -1,4 +1,4 @@
-"""The bundled, simulated bag, played into the node and shown in RViz."""
+"""This file plays the bundled, simulated bag into the node, and shows it in RViz."""
 
 from pathlib import Path
 

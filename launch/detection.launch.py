@@ -1,10 +1,10 @@
-"""The detector node, with a bag and RViz if asked for. An argument not given leaves the parameter file alone."""
+"""This file launches the node, with a bag and RViz if asked. An argument not given leaves the parameter file alone."""
 
 import os
 from pathlib import Path
 from typing import Any
 
-from ament_index_python.packages import get_package_share_directory
+from ament_index_python.packages import get_package_share_directory, get_packages_with_prefixes
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
 from launch.conditions import IfCondition
@@ -38,8 +38,8 @@ def generate_launch_description() -> LaunchDescription:
     arguments = {
         "params_file": (str(CONFIG / "detection.yaml"), "the node's parameter file"),
         "namespace": ("", "of the node and of its topics"),
-        "lidar_topics": ("", "the LiDARs' PointCloud2 topics, separated by commas, or none"),
-        "rgbd_topics": ("", "the same, for depth cameras"),
+        "lidar_topics": ("", "the LiDARs' topics, separated by commas, or none"),
+        "rgbd_topics": ("", "the same, for the depth cameras' images or clouds"),
         **{name: ("", description) for name, description in TEXT_PARAMETERS.items()},
         "lidar_odometry": ("", "true: KISS-ICP gives poses where TF and the odometry topic have none"),
         "namespaced_tf": ("false", "whether tf and tf_static are in the namespace too, as with Nav2's several robots"),
@@ -55,10 +55,18 @@ def generate_launch_description() -> LaunchDescription:
 
 
 def processes(context: LaunchContext) -> list[Action]:
+    """Returns the processes to start. What is missing is refused first: a later error would orphan the node."""
     given = context.launch_configurations
-    namespace, params_file = "/" + given["namespace"].strip("/"), Path(given["params_file"]).expanduser()
+    namespace = "/" + given["namespace"].strip("/")
+    params_file = Path(given["params_file"]).expanduser()
+    bag = Path(given["bag"]).expanduser()
     if not params_file.is_file():  # launch_ros would only warn, and start the node on its defaults.
         raise FileNotFoundError(f"params_file {params_file} does not exist")
+    if not bag.exists():
+        raise FileNotFoundError(f"bag {bag} does not exist")
+    if IfCondition(given["rviz"]).evaluate(context) and "rviz2" not in get_packages_with_prefixes():
+        raise FileNotFoundError("rviz2 is not installed; install it, or give rviz:=false")
+
     clock = {}
     if given["use_sim_time"] or given["bag"]:
         clock["use_sim_time"] = IfCondition(given["use_sim_time"] or "true").evaluate(context)
@@ -98,11 +106,11 @@ def processes(context: LaunchContext) -> list[Action]:
         remappings=tf,
         condition=IfCondition(given["rviz"]),
     )
-    command = [ExecutableInPackage("subt-detection", PACKAGE), "play", "--wait", str(Path(given["bag"]).expanduser())]
+    command = [ExecutableInPackage("subt-detection", PACKAGE), "play", "--wait", str(bag)]
     player = ExecuteProcess(cmd=command, additional_env=profile, output="screen")
     return [detector, rviz, *([player] if given["bag"] else [])]
 
 
 def end_unless_crashed(event: ProcessExited, context: LaunchContext) -> list[Action]:
-    """A node that was asked to stop (0), or whose settings are wrong (1), would gain nothing by a respawn."""
+    """Returns a shutdown if the node was asked to stop (0) or has wrong settings (1), which no respawn mends."""
     return [Shutdown()] if event.returncode in (0, 1) and not context.is_shutdown else []

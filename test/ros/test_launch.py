@@ -1,4 +1,4 @@
-"""These need `ros2 launch` and the package as colcon installs it."""
+"""These tests need `ros2 launch` and the package as colcon installs it."""
 
 import os
 import re
@@ -9,9 +9,14 @@ import pytest
 
 pytest.importorskip("launch_ros", reason="launch_ros comes with a full ROS 2; run these with colcon test")
 
+from ament_index_python.packages import get_packages_with_prefixes
+from diagnostic_msgs.msg import DiagnosticStatus
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
 from vision_msgs.msg import Detection3DArray
+
+from test.ros.heard import Statuses
+from test.samples import BOTH_SENSORS
 
 
 def launch(bench, *arguments):
@@ -22,6 +27,9 @@ def test_the_demo_finds_three_artifacts_and_a_casualty(bench):
     finds = bench.listen(Detection3DArray, "/subt_detection/finds")
     process = launch(bench, "demo.launch.py", "rviz:=false")
     bench.until(lambda: finds and len(finds[-1].detections) == 4)
+    statuses = Statuses(bench)
+    for topic in BOTH_SENSORS:
+        statuses.wait(topic, DiagnosticStatus.OK, "the bag has ended")
     assert process.interrupt() == 0
     assert "Traceback" not in process.output
 
@@ -39,16 +47,31 @@ def test_only_arguments_that_are_given_override_the_file(bench, tmp_path, sectio
     assert values == ["world", "7", True, 7.0, ["/a", "b"], ["none"]]
 
 
-def test_a_missing_parameter_file_stops_the_launch(bench):
-    process = launch(bench, "detection.launch.py", "params_file:=absent.yaml")
+@pytest.mark.parametrize(
+    ("argument", "message"),
+    [
+        ("params_file:=absent.yaml", "absent.yaml does not exist"),
+        ("bag:=absent.bag", "absent.bag does not exist"),
+        pytest.param(
+            "rviz:=true",
+            "rviz2 is not installed",
+            marks=pytest.mark.skipif("rviz2" in get_packages_with_prefixes(), reason="rviz2 is installed"),
+        ),
+    ],
+)
+def test_what_is_missing_stops_the_launch_before_any_process_starts(bench, argument, message):
+    process = launch(bench, "detection.launch.py", argument)
     bench.until(lambda: process.handle.poll() is not None)
     assert process.handle.returncode != 0
-    assert "absent.yaml does not exist" in process.output
+    assert message in process.output
+    assert "process started" not in process.output
+    with pytest.raises(ProcessLookupError):  # Its process group is empty.
+        os.killpg(process.handle.pid, 0)
 
 
 def test_a_killed_node_is_respawned_with_its_finds_and_a_new_launch_has_none(bench, monkeypatch):
     for name in ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"):
-        monkeypatch.delenv(name)
+        monkeypatch.delenv(name, raising=False)
     process = launch(bench, "demo.launch.py", "rviz:=false")
     bench.until(lambda: len(set(re.findall(r"Found #(\d+)", process.output))) == 4)
     pid = int(re.search(r"detector_node-\d+\]: process started with pid \[(\d+)\]", process.output)[1])
