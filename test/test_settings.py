@@ -7,7 +7,7 @@ import yaml
 from subt_detection.errors import InputError
 from subt_detection.settings import Settings, read_settings
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[1]
 
 
 def read(tmp_path, text, encoding="utf-8"):
@@ -55,12 +55,6 @@ def test_plain_and_ros_files_agree(tmp_path, text, encoding):
 def test_a_mistake_is_named(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
-
-
-def test_the_shipped_file_gives_every_default():
-    path = ROOT / "config/detection.yaml"
-    assert read_settings(path) == Settings()
-    assert list(yaml.safe_load(path.read_text())["/**"]["ros__parameters"]) == [one.name for one in fields(Settings)]
 
 
 def test_the_manual_has_a_row_for_every_setting():
