@@ -37,3 +37,11 @@ def pooled(values: Tensor, cells: Tensor, cell_count: int, reduce: str) -> Tenso
 def pooled_mean(values: Tensor, cells: Tensor, cell_count: int) -> Tensor:
     counts = pooled(torch.ones_like(values[:, :1]), cells, cell_count, "sum")
     return pooled(values, cells, cell_count, "sum") / counts.clamp(min=1)
+
+
+def max_pool(groups: Tensor) -> Tensor:
+    """Returns the maximum of (M, K, width) over K. Pooling's gradient is far faster than that of `amax`."""
+    if not groups.requires_grad:
+        return groups.amax(1)
+    image = groups[None].permute(0, 3, 1, 2)
+    return nn.functional.max_pool2d(image, (1, groups.shape[1])).permute(0, 2, 3, 1).flatten(0, 2)

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from subt_detection.detectors.roi_crop import RoiCropSpec
 from subt_detection.training.networks import box_code
+from subt_detection.training.networks.layers import max_pool
 
 _HEAD_LOCALITY = (0.0, 2.0, 8.0, 32.0)  # How much each attention head prefers close groups, by their squared distance.
 _POINT_WIDTH = 32
@@ -81,7 +82,7 @@ class Refiner(nn.Module):
         # Tokens are plain rows, on which ONNX Runtime fuses a product with its bias.
         local = point_groups - centres[:, :, None]
         points = torch.cat([2 * _softsign(local, 0.12), 2 * _softsign(point_groups, 0.5)], 3).reshape(-1, 6)
-        shapes = self.point_mlp(points).reshape(-1, self.crop.group_points, 2 * _POINT_WIDTH).amax(1)
+        shapes = max_pool(self.point_mlp(points).reshape(-1, self.crop.group_points, 2 * _POINT_WIDTH))
         positions = _position_features(centres, warped, proposal_codes).reshape(-1, _POSITION_FEATURES)
         tokens = self.shape_embedding(shapes) + self.position_embedding(positions)
 
@@ -90,7 +91,7 @@ class Refiner(nn.Module):
             tokens = block(tokens, attention_bias)
 
         tokens = self.norm(tokens).reshape(-1, self.crop.groups, self.group_output.in_features)
-        output = self.output(self.head(torch.cat([tokens.mean(1), tokens.amax(1)], 1))).float()
+        output = self.output(self.head(torch.cat([tokens.mean(1), max_pool(tokens)], 1))).float()
         logits, residuals = output[:, : -box_code.CODE_SIZE], output[:, -box_code.CODE_SIZE :]
         codes = proposal_codes + torch.cat([residuals[:, :3] * scale_m, residuals[:, 3:]], 1)
         return logits, codes, self.group_output(tokens).float()

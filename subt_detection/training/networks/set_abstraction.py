@@ -10,7 +10,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from subt_detection.training.networks.layers import CPU_ROW_STEP, RaggedLinear, dense, rows_at
+from subt_detection.training.networks.layers import CPU_ROW_STEP, RaggedLinear, dense, max_pool, rows_at
 
 
 def to_sight(offsets: Tensor, bearings: Tensor) -> Tensor:
@@ -51,7 +51,7 @@ class SetAbstraction(nn.Module):
             offsets.reshape(-1, 3)
         )
         pairs = self.pair_mlp(pairs).reshape(-1, groups.shape[1], self.norm.num_features)
-        result: Tensor = self.blocks(torch.relu(self.norm(_max_pool(pairs))))
+        result: Tensor = self.blocks(torch.relu(self.norm(max_pool(pairs))))
         return result[:count]
 
 
@@ -75,11 +75,3 @@ class ResidualBlock(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         return torch.relu(features + self.branch(features))
-
-
-def _max_pool(pairs: Tensor) -> Tensor:
-    """The maximum of (M, K, width) over K. Pooling's gradient is far faster than `amax`'s."""
-    if not pairs.requires_grad:
-        return pairs.amax(1)
-    image = pairs[None].permute(0, 3, 1, 2)
-    return nn.functional.max_pool2d(image, (1, pairs.shape[1])).permute(0, 2, 3, 1).flatten(0, 2)
