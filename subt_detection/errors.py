@@ -17,3 +17,15 @@ def as_input_error(problem: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise InputError(f"{problem}: {str(error).strip().rstrip('.') or type(error).__name__}") from error
+
+
+@contextmanager
+def as_damage(problem: str) -> Iterator[None]:
+    """Turns any error of a parser of bytes into an InputError, without the parser's words, which would help nobody."""
+    try:
+        yield
+    except (InputError, ModuleNotFoundError):
+        raise
+    except Exception as error:
+        from_system = f": {error.strerror}" if isinstance(error, OSError) and error.filename else ""
+        raise InputError(problem + from_system) from error

@@ -126,12 +126,17 @@ def as_ros1(message):
 def write_ros1_bag(path, entries, compression=None):
     store = get_typestore(Stores.ROS1_NOETIC)
     store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", "tf2_msgs/msg/TFMessage"))
+    drivers = {name: fields for name, fields in typestore().fielddefs.items() if name not in store.fielddefs}
+    store.register(drivers)
     writer = rosbag1.Writer(path)
     if compression:
         writer.set_compression(rosbag1.Writer.CompressionFormat[compression])
     with writer:
         kinds = {entry.topic: entry.message.__msgtype__ for entry in entries}
-        connections = {topic: writer.add_connection(topic, kind, typestore=store) for topic, kind in kinds.items()}
+        connections = {
+            topic: writer.add_connection(topic, kind, typestore=store, latching=int(topic == "/tf_static"))
+            for topic, kind in kinds.items()
+        }
         for entry in entries:
             writer.write(connections[entry.topic], round(entry.time_s * 1e9), as_ros1(entry.message))
 

@@ -1,1 +1,1 @@
-"""What is read and written: clouds, bags, labels, settings and results."""
+"""This package reads and writes messages, bags and cloud files, without ROS."""

@@ -1,4 +1,4 @@
-"""Writing a file so that a crash leaves the old one or the new one, never a part."""
+"""This module writes a file so that a crash leaves the old one or the new one, never a part."""
 
 import os
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from subt_detection.errors import InputError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` if the block ends well."""
+    """Yields a path to write to, which takes the place of `path` if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".draft.{path.name}")
     try:
@@ -30,7 +30,7 @@ def check_new(folder: Path) -> None:
 
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
-    """A folder to fill, which becomes `path` if the block ends well. Nothing is ever written over."""
+    """Yields a folder to fill, which becomes `path` if the block ends well. Nothing is ever written over."""
     check_new(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".draft.", dir=path.parent) as parent:

@@ -1,4 +1,4 @@
-"""Writing ROS 2 bags of clouds and transforms, without ROS."""
+"""This module writes ROS 2 bags of clouds and transforms, without ROS."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class Entry:
 
 
 def write_bag(folder: Path, entries: Iterable[Entry]) -> None:
-    """MCAP with compressed chunks."""
+    """Writes the entries as MCAP with compressed chunks."""
     writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
     writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
     connections = {}
@@ -53,7 +53,7 @@ def write_bag(folder: Path, entries: Iterable[Entry]) -> None:
 
 
 def cloud_message(rows: Array, frame_id: str, stamp_s: float) -> Any:
-    """A PointCloud2 with the layout of a structured array, (width,) or (height, width)."""
+    """Returns a PointCloud2 with the layout of a structured array, (width,) or (height, width)."""
     rows, codes = np.atleast_2d(rows), {name: code for code, name in DATATYPES.items()}
     layout = {name: (field[1], field[0].str) for name, field in (rows.dtype.fields or {}).items()}
     fields = [

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from subt_detection.errors import InputError, as_input_error
+from subt_detection.errors import InputError, as_damage
 from subt_detection.formats.camera_info import camera_info_topic, decode_intrinsics, pixel_rays
 from subt_detection.formats.messages import stamp_ns
 from subt_detection.formats.pointcloud2 import Sweep, row_step
@@ -80,7 +80,7 @@ def _decompress(image: Any) -> Array:
 
 
 def _png_pixels(data: bytes) -> Array:
-    with as_input_error("the depth image's PNG is damaged"), Image.open(BytesIO(data), formats=["PNG"]) as png:
+    with as_damage("the depth image's PNG is damaged"), Image.open(BytesIO(data), formats=["PNG"]) as png:
         check_limit(png.width * png.height, CLOUD_POINTS, "the image", "pixels")
         if not png.mode.startswith("I"):
             raise InputError("the image is no depth image: its PNG is not of 16-bit grey")

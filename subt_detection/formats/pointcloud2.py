@@ -15,7 +15,7 @@ from subt_detection.settings import frame_name
 DATATYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8", 9: "i8", 10: "u8"}
 _TIME_FIELDS = ("time", "t", "timestamp", "offset_time", "time_stamp", "timestamps", "times", "stamp", "time_offset")
 _TIME_UNITS_S = (1.0, 1e-3, 1e-6, 1e-9)
-_MAX_SWEEP_S = 1.0
+MAX_SWEEP_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -109,6 +109,6 @@ def _offsets_s(times: Array, stamp: int) -> Array | None:
     for unit_s in _TIME_UNITS_S[1:] if times.dtype.kind in "iu" else _TIME_UNITS_S:
         zeros = [stamp / 1e9 / unit_s, 0] if near_zero or unit_s == 1 else [stamp / 1e9 / unit_s]
         farthest, zero = min((max(last - zero, zero - first), zero) for zero in zeros)
-        if farthest * unit_s <= _MAX_SWEEP_S:
+        if farthest * unit_s <= MAX_SWEEP_S:
             return np.asarray((values - zero) * unit_s)
     return None

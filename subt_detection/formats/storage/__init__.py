@@ -1,1 +1,1 @@
-"""The files that bags are stored in. Each is read as a stream, and as far as it goes if it was cut short."""
+"""This package reads the files of bags, each as a stream, and as far as it goes if it was cut short."""

@@ -1,4 +1,4 @@
-"""ROS 1's bag format 2.0. The reader of rosbags needs the index, and holds an entry of it for every message."""
+"""This module reads ROS 1's bag format 2.0. rosbags needs the index, and holds an entry of it for every message."""
 
 import bz2
 import struct
@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 import lz4.frame
 
+from subt_detection.errors import InputError
 from subt_detection.formats.storage.base import Stored, in_time_order
 
 _MAGIC = b"#ROSBAG V2.0\n"
@@ -27,21 +28,22 @@ class Ros1File:
         self._names: dict[bytes, str] = {}  # of the connections' topics
         self._chunks: list[tuple[int, int]] = []  # each one's start time, and its place in the file
         self.topics: dict[str, str] = {}
+        self.latched: set[str] = set()
         self.start_ns = self.end_ns = 0
         self.cut_short = True
         with path.open("rb") as file:
             if file.read(len(_MAGIC)) != _MAGIC:
-                raise ValueError("it is no ROS 1 bag of format 2.0")
+                raise InputError(f"{path} cannot be opened: it is no ROS 1 bag of format 2.0")
             head, _ = next(_records(file))
             if index_at := int.from_bytes(head[b"index_pos"], "little"):
                 with suppress(EOFError):
                     file.seek(index_at)
-                    self._note(_records(file))
+                    self._index(_records(file))
                     self.cut_short = len(self._chunks) != int.from_bytes(head[b"chunk_count"], "little")
             if self.cut_short:
                 file.seek(len(_MAGIC))
                 with suppress(Exception):
-                    self._note(_records(file))
+                    self._index(_records(file))
 
     def messages(self, topics: Collection[str]) -> Iterator[Stored]:
         def wanted(records: Iterator[tuple[Fields, bytes]]) -> Iterator[Stored]:
@@ -61,12 +63,15 @@ class Ros1File:
             else:
                 yield from in_time_order((start_ns, of_chunk(at)) for start_ns, at in self._chunks)
 
-    def _note(self, records: Iterator[tuple[Fields, bytes]]) -> None:
-        """The topics and the span of time, from the index or from the messages themselves."""
+    def _index(self, records: Iterator[tuple[Fields, bytes]]) -> None:
+        """Takes the topics and the span of time, from the index or from the messages themselves."""
         for fields, content in records:
             if fields[b"op"] == _CONNECTION:
                 self._names[fields[b"conn"]] = topic = fields[b"topic"].decode()
-                self.topics[topic] = _fields(content)[b"type"].decode()
+                connection = _fields(content)
+                self.topics[topic] = connection[b"type"].decode()
+                if connection.get(b"latching") == b"1":
+                    self.latched.add(topic)
             elif fields[b"op"] == _CHUNK_INFO:
                 self._chunks.append((_time_ns(fields[b"start_time"]), int.from_bytes(fields[b"chunk_pos"], "little")))
             for time_ns in (_time_ns(fields[name]) for name in (b"time", b"start_time", b"end_time") if name in fields):
@@ -74,7 +79,7 @@ class Ros1File:
 
 
 def _records(file: BinaryIO) -> Iterator[tuple[Fields, bytes]]:
-    """Each one's header and content, and in place of a chunk, those that it holds."""
+    """Yields each record's header and content, and in place of a chunk, those that it holds."""
     while file.read(1):
         file.seek(-1, 1)
         fields = _fields(_block(file))
@@ -99,7 +104,7 @@ def _fields(header: bytes) -> Fields:
 
 
 def _block(file: BinaryIO) -> bytes:
-    """Bytes that follow their own length."""
+    """Returns the next bytes, which follow their own length."""
     prefix = file.read(4)
     content = file.read(length := int.from_bytes(prefix, "little"))
     if len(prefix) < 4 or len(content) < length:

@@ -1,4 +1,4 @@
-"""ROS 2's sqlite3 files."""
+"""This module reads ROS 2's sqlite3 files."""
 
 import sqlite3
 from collections.abc import Collection, Iterator
@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from subt_detection.formats.storage.base import Stored
+from subt_detection.formats.storage.base import Stored, offers_transient_local
 
 
 class SqliteFile:
@@ -27,6 +27,10 @@ class SqliteFile:
         rows = list(self._rows("SELECT id, name, type FROM topics"))
         self._names = {int(number): str(name) for number, name, _ in rows}
         self.topics = {str(name): str(kind) for _, name, kind in rows}
+        self.latched: set[str] = set()
+        with suppress(sqlite3.OperationalError):  # Bags from before Foxy have no such column.
+            offers = self._rows("SELECT name, offered_qos_profiles FROM topics")
+            self.latched = {str(name) for name, profiles in offers if offers_transient_local(str(profiles))}
 
     def messages(self, topics: Collection[str]) -> Iterator[Stored]:
         wanted = ", ".join(str(number) for number, name in self._names.items() if name in topics)
