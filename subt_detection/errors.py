@@ -1,16 +1,16 @@
-"""The error that a user can mend."""
+"""This module defines the error that a user can mend."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 
 class InputError(Exception):
-    """A file, message or setting cannot be used. The text says why, and is shown without a traceback."""
+    """An InputError says why a file, message or setting cannot be used. It is shown without a traceback."""
 
 
 @contextmanager
 def as_input_error(problem: str) -> Iterator[None]:
-    """For calls into libraries, in which damaged bytes surface as any error at all."""
+    """Turns any error of a call into a library into an InputError, as damaged bytes may surface as any at all."""
     try:
         yield
     except (InputError, ModuleNotFoundError):

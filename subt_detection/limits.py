@@ -1,4 +1,4 @@
-"""The largest input that is taken. Below these, time and memory grow in step with the points."""
+"""This module states the largest input that is taken. Below it, time and memory grow in step with the points."""
 
 from subt_detection.errors import InputError
 
@@ -8,5 +8,6 @@ MODEL_BYTES = 500_000_000
 
 
 def check_limit(count: int, limit: int, what: str, things: str) -> None:
+    """Raises InputError if `what` has more `things` than the limit."""
     if count > limit:
         raise InputError(f"{what} has {count:,} {things}, and the limit is {limit:,}")

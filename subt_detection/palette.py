@@ -1,4 +1,4 @@
-"""One colour a label, in RViz and in pictures; they stay apart for colour-blind eyes."""
+"""This module gives each label one colour, in RViz and in pictures. They stay apart for colour-blind eyes."""
 
 BACKGROUND = "#14171c"
 _COLOURS = {
@@ -10,4 +10,10 @@ _COLOURS = {
 
 
 def colour(label: str) -> tuple[float, float, float]:
+    """Returns the label's red, green and blue, each from 0 to 1."""
     return _COLOURS.get(label, (0.3, 0.9, 0.6))
+
+
+def hex_colour(label: str) -> str:
+    """Returns the label's colour as "#rrggbb"."""
+    return "#" + bytes(round(255 * part) for part in colour(label)).hex()

@@ -1,4 +1,4 @@
-"""The data that is installed inside the package, where both pip and colcon put it; and the names of runs."""
+"""This module finds the data that pip and colcon install inside the package, and names runs."""
 
 import os
 import time
@@ -12,7 +12,7 @@ DEMO_BAG = Path(str(files("subt_detection") / "demo"))
 
 
 def model_file(name: str, suffix: str) -> Path:
-    """A shipped model's file of that kind by its name, or any by its path."""
+    """Returns a shipped model's file with that suffix by its name, or any model's by its path."""
     shipped = {path.stem: path for path in sorted(MODELS.glob(f"*{suffix}"))}
     if not (path := shipped.get(name, Path(name).expanduser())).is_file():
         raise InputError(f"the model '{name}' is neither a file nor a shipped one ({', '.join(shipped)})")
@@ -20,5 +20,5 @@ def model_file(name: str, suffix: str) -> Path:
 
 
 def new_run_name() -> str:
-    """A rover without a clock battery starts at the same time every day, hence the random part."""
+    """Returns the time and a random part, as a rover without a clock battery starts at the same time every day."""
     return f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{os.urandom(3).hex()}"

@@ -7,8 +7,8 @@ from subt_detection.cli.options import add_folders, add_jobs, given
 from subt_detection.errors import InputError
 from subt_detection.schema import updated
 
-_OF_SIM_TO_REAL = ("real", "test", "weights", "seeds")
-_OF_RESQNET = ("validation", "samples", "levels", "iterations")
+_SIM_TO_REAL_OPTIONS = ("real", "test", "weights", "seeds")
+_RESQNET_OPTIONS = ("validation", "samples", "levels", "iterations")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -32,10 +32,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    if args.real and args.test and not given(args, *_OF_RESQNET):
-        text = _of_sim_to_real(args)
-    elif args.validation and not any(given(args, *_OF_SIM_TO_REAL).values()):
-        text = _of_resqnet(args)
+    if args.real and args.test and not given(args, *_RESQNET_OPTIONS):
+        text = _run_sim_to_real(args)
+    elif args.validation and not any(given(args, *_SIM_TO_REAL_OPTIONS).values()):
+        text = _run_resqnet(args)
     else:
         raise InputError(
             "give --real and --test for the sim-to-real study, or --validation for ResQNet's, with its own options"
@@ -44,7 +44,7 @@ def run(args: Namespace) -> None:
     print(f"{text}\nWrote tables.md and its plots to {args.out}")
 
 
-def _of_sim_to_real(args: Namespace) -> str:
+def _run_sim_to_real(args: Namespace) -> str:
     from subt_detection.studies.sim_to_real.report import Report
     from subt_detection.studies.sim_to_real.runs import Setup, results
 
@@ -56,7 +56,7 @@ def _of_sim_to_real(args: Namespace) -> str:
     return report.tables()
 
 
-def _of_resqnet(args: Namespace) -> str:
+def _run_resqnet(args: Namespace) -> str:
     from subt_detection.studies.resqnet.experiments import ablation, optimisation
     from subt_detection.studies.resqnet.report import draw_ablation, draw_optimisation, tables
     from subt_detection.studies.resqnet.trials import Budget, Trials

@@ -1,1 +1,1 @@
-"""Labelled clouds: their layouts on disk, their labels and the corrections to them."""
+"""This package reads labelled clouds: their layouts on disk, their labels and the corrections to them."""

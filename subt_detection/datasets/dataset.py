@@ -1,4 +1,4 @@
-"""Clouds with their labels, as a model of given classes is taught them."""
+"""This module serves clouds with their labels, as a model of given classes sees them."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -18,15 +18,17 @@ _HELD_OUT_SHARE, _HELD_OUT_CLOUDS = 0.15, 100  # Either is enough.
 
 
 class DataSet:
-    """A cloud is read when it is asked for. It is level, with the sensor at its origin."""
+    """A DataSet reads a cloud when it is asked for it. The cloud is level, with the sensor at its origin.
+
+    For a model without the class, a casualty is a survivor, and any other object is background.
+    """
 
     def __init__(self, entries: Iterable[Entry], classes: Sequence[str]) -> None:
-        """For a model without the class, a casualty is a survivor, and any other object is background."""
         self.entries, self.classes = list(entries), tuple(classes)
 
     @classmethod
     def read(cls, folders: Iterable[Path], classes: Sequence[str]) -> "DataSet":
-        """Every label is read and checked at once."""
+        """Returns the data set of the folders. Every label is read and checked at once."""
         known = list(dict.fromkeys([*LABELS, *classes]))
         return cls((entry for folder in folders for entry in read_data_folder(folder, known)), classes)
 
@@ -37,46 +39,46 @@ class DataSet:
         entry = self.entries[index]
         points = np.ascontiguousarray(read_cloud(entry.cloud), np.float32)
         sample = Sample.labelled(returns(points), entry.labels.boxes, entry.labels.names)
-        truth = GroundTruth(sample.truth.boxes, np.array(self._taught(entry), str), sample.truth.counted)
+        truth = GroundTruth(sample.truth.boxes, np.array(self._class_names(entry), str), sample.truth.counted)
         return Sample(sample.points, truth[np.isin(truth.labels, self.classes)])
 
     @property
     def own_classes(self) -> list[str]:
-        """Those of its labels that this package does not know by itself."""
+        """Returns those of its labels that this package does not know by itself."""
         return sorted({name for entry in self.entries for name in entry.labels.names} - set(LABELS))
 
     @property
     def places(self) -> list[Path]:
-        """Its bags, scenes or other folders of clouds."""
+        """Returns its bags, scenes or other folders of clouds."""
         return list(dict.fromkeys(entry.place for entry in self.entries))
 
     @cached_property
     def showing(self) -> dict[str, list[int]]:
-        """For each class that has a label, the clouds with one."""
-        taught = [self._taught(entry) for entry in self.entries]
-        clouds = {name: [index for index, names in enumerate(taught) if name in names] for name in self.classes}
+        """Returns, for each class that has a label, the indices of the clouds with one."""
+        class_names = [self._class_names(entry) for entry in self.entries]
+        clouds = {name: [index for index, names in enumerate(class_names) if name in names] for name in self.classes}
         return {name: indices for name, indices in clouds.items() if indices}
 
     def has_targets(self) -> bool:
-        """Whether any artifact has enough points to be counted."""
+        """Returns whether any artifact has enough points to be counted."""
         return any(self[index].truth.counted.any() for clouds in self.showing.values() for index in clouds)
 
     def split(self, last_share: float) -> tuple[range, range]:
-        """The indices of the first clouds and of the last, parted between places where there are several."""
+        """Returns the indices of the first clouds and of the last, parted between places where there are several."""
         first = round(len(self) * (1 - last_share))
         starts = [i for i in range(1, len(self)) if self.entries[i].place != self.entries[i - 1].place]
         first = min(starts, key=lambda start: abs(start - first), default=first)
         return range(first), range(first, len(self))
 
     def with_places_held_out(self) -> tuple["DataSet", "DataSet"]:
-        """The clouds to train on, and those to validate on, which may be none.
+        """Returns the clouds to train on, and those to validate on, which may be none.
 
         Neighbouring windows show the same things, so only whole places are held out: those with labels, as long as
         training keeps at least half of every class.
         """
         boxes: dict[Path, Counter[str]] = {place: Counter() for place in self.places}
         for entry in self.entries:
-            boxes[entry.place].update(name for name in self._taught(entry) if name in self.classes)
+            boxes[entry.place].update(name for name in self._class_names(entry) if name in self.classes)
         sizes, total = Counter(entry.place for entry in self.entries), sum(boxes.values(), Counter[str]())
         held: list[Path] = []
         for place in sorted(boxes, key=lambda place: crc32(bytes(Path(place.name)))):
@@ -90,5 +92,5 @@ class DataSet:
             DataSet((entry for entry in self.entries if entry.place in held), self.classes),
         )
 
-    def _taught(self, entry: Entry) -> list[str]:
+    def _class_names(self, entry: Entry) -> list[str]:
         return [name if name in self.classes else kind_of(name) for name in entry.labels.names]

@@ -1,4 +1,7 @@
-"""labelCloud's folder: `pointclouds/NAME.pcd`, `labels/NAME.json`, and the classes in `labels/_classes.json`."""
+"""This module reads and writes labelCloud's folder.
+
+It has `pointclouds/NAME.pcd`, `labels/NAME.json`, and the classes in `labels/_classes.json`.
+"""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -14,7 +17,7 @@ from subt_detection.datasets.labels import Labels, checked_label, class_name
 from subt_detection.errors import InputError
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.boxes import enclosing
-from subt_detection.palette import colour
+from subt_detection.palette import hex_colour
 
 CLASSES_FILE = "labels/_classes.json"
 _ANGLES_FILE = "angles.txt"
@@ -32,7 +35,7 @@ class _Object:
 
 
 def read_classes(folder: Path) -> list[str]:
-    """Less labelCloud's name for a box whose class was never set."""
+    """Returns the folder's classes, less labelCloud's name for a box whose class was never set."""
     try:
         names = [class_name(one["name"]) for one in _settings(folder).get("classes", [])]
     except (KeyError, TypeError, AttributeError) as error:
@@ -41,17 +44,17 @@ def read_classes(folder: Path) -> list[str]:
 
 
 def read_label_files(folder: Path, paths: Sequence[Path], classes: Sequence[str]) -> list[Labels]:
-    """Together, as one file's angles may settle the unit of all. A tilted box gives the upright one round it."""
+    """Returns the labels of each file. A tilted box gives the upright one round it.
+
+    The files are read together, as one file's angles may settle the unit of all.
+    """
     files = [list(_objects(path, classes)) for path in paths]
     degrees = _unit(folder, [one for objects in files for one in objects]) == "degrees"
     return [Labels.of([(_upright(one, degrees=degrees), one.name) for one in objects]) for objects in files]
 
 
 def write_classes(folder: Path, classes: Sequence[str]) -> None:
-    colours = ("#" + bytes(round(255 * part) for part in colour(name)).hex() for name in classes)
-    listed = [
-        {"name": name, "id": i, "color": code} for i, (name, code) in enumerate(zip(classes, colours, strict=True))
-    ]
+    listed = [{"name": name, "id": i, "color": hex_colour(name)} for i, name in enumerate(classes)]
     settings = {"classes": listed, "default": 0, "type": "object_detection", "format": "centroid_abs"}
     (folder / CLASSES_FILE).write_text(json.dumps(settings, indent="\t"))
 
@@ -102,7 +105,7 @@ def _upright(one: _Object, *, degrees: bool) -> Array:
 
 
 def _unit(folder: Path, objects: Sequence[_Object]) -> str:
-    """As the user says; else as labelCloud's settings say; else as the values show."""
+    """Returns the unit of the angles: as the user says; else as labelCloud's settings say; else as the values show."""
     unit, source = _UNITS.get(str(_settings(folder).get("format"))), folder / CLASSES_FILE
     if (folder / _ANGLES_FILE).exists():
         source = folder / _ANGLES_FILE

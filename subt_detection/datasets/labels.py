@@ -1,4 +1,7 @@
-"""Class names, and label files as in OpenPCDet: a line a box, `x y z length width height yaw label`."""
+"""This module spells class names, and reads and writes label files as in OpenPCDet.
+
+Such a file has a line for each box: `x y z length width height yaw label`.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -19,6 +22,8 @@ _LARGEST_M = 20  # More is in another unit.
 
 @dataclass(frozen=True)
 class Labels:
+    """Labels are one cloud's boxes, each with its class name."""
+
     boxes: Array  # (N, 7)
     names: list[str]
 
@@ -31,13 +36,13 @@ class Labels:
 
 
 def class_name(text: str) -> str:
-    """As this package spells it: "Fire Ext." is fire_extinguisher."""
+    """Returns the name as this package spells it: "Fire Ext." is fire_extinguisher."""
     name = "_".join(re.findall(r"[^\W_]+", text.lower()))
     return _SPELLINGS.get(name, name)
 
 
 def checked_label(box: Array, text: str, classes: Sequence[str], where: str) -> tuple[Array, str]:
-    """The box and its class name. `where` is the file and line, for an error."""
+    """Returns the box and its class name, or raises an InputError that names `where`, the file and line."""
     if not np.isfinite(box).all() or not ((box[3:6] > 0) & (box[3:6] < _LARGEST_M)).all():
         raise InputError(f"{where}: a box needs finite numbers, and sizes from 0 to {_LARGEST_M} m, not {box.tolist()}")
     if class_name(text) not in classes:
@@ -66,12 +71,12 @@ def write_labels(path: Path, labels: Labels) -> None:
 
 
 def read_class_list(path: Path) -> list[str]:
-    """A name a line."""
+    """Returns the classes in a file that has a name on each line."""
     return [name for _, line in _lines(path) if (name := class_name(line))]
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    """With their numbers, less comments and blank ones."""
+    """Yields the lines with their numbers, less comments and blank ones."""
     for number, line in enumerate(path.read_text(encoding="utf-8-sig", errors="replace").splitlines(), start=1):
         if content := line.partition("#")[0].strip():
             yield number, content

@@ -1,4 +1,4 @@
-"""Folders of labelled clouds, in OpenPCDet's layout, labelCloud's, or that of DeBortoli et al.'s VoteNet."""
+"""This module reads folders of labelled clouds, in the layout of OpenPCDet, labelCloud, or DeBortoli et al."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from subt_detection.datasets import corrections, labelcloud
+from subt_detection.datasets import labelcloud
+from subt_detection.datasets.corrections import propagate_corrections
+from subt_detection.datasets.extract_record import RECORD_FILE, ExtractRecord
 from subt_detection.datasets.labels import Labels, checked_label, read_class_list, read_labels
 from subt_detection.errors import InputError
 from subt_detection.formats.cloud_files import cloud_files
@@ -19,27 +21,29 @@ _VOTENET_CLASSES = ("backpack", "drill", "fire_extinguisher", "survivor")
 
 @dataclass(frozen=True)
 class Entry:
+    """An Entry is a cloud's file with its labels."""
+
     cloud: Path
     labels: Labels
 
     @property
     def place(self) -> Path:
-        """The clouds of one folder are taken to be of one bag or place."""
+        """Returns the cloud's folder. The clouds of one folder are taken to be of one bag or place."""
         return self.cloud.parent
 
 
 def read_data_folder(folder: Path, classes: Sequence[str]) -> list[Entry]:
-    """Labels must be of those classes, or of ones that the folder itself declares."""
+    """Returns the entries of a folder, whose labels must be of those classes or of ones that it declares itself."""
     if (folder / CLASS_LIST).is_file():
         classes = [*classes, *read_class_list(folder / CLASS_LIST)]
     if clouds := cloud_files(folder / "points"):
         files = [folder / "labels" / cloud.relative_to(folder / "points").with_suffix(".txt") for cloud in clouds]
-        labels = [read_labels(path, classes) for path in _one_each(files)]
+        labels = [read_labels(path, classes) for path in _check_label_files(files)]
     elif clouds := cloud_files(folder / "pointclouds"):
-        labels = _of_labelcloud(folder, clouds, [*classes, *labelcloud.read_classes(folder)])
+        labels = _read_labelcloud(folder, clouds, [*classes, *labelcloud.read_classes(folder)])
     elif clouds := _votenet_clouds(folder):
         files = [cloud.with_name(cloud.name.removesuffix(_VOTENET_CLOUD) + "_bbox.npy") for cloud in clouds]
-        labels = [_of_votenet(path) for path in _one_each(files)]
+        labels = [_read_votenet(path) for path in _check_label_files(files)]
     else:
         raise InputError(
             f"{folder} is no data set: it has no cloud file under points/ or pointclouds/, and no NAME{_VOTENET_CLOUD}"
@@ -48,13 +52,13 @@ def read_data_folder(folder: Path, classes: Sequence[str]) -> list[Entry]:
 
 
 def read_unlabelled_folder(folder: Path) -> list[Entry]:
-    """Any folder of cloud files. Labels that it may have are not read."""
+    """Returns the entries of any folder of cloud files. Labels that it may have are not read."""
     if not (clouds := _votenet_clouds(folder) or cloud_files(folder)):
         raise InputError(f"{folder} has no cloud file; 'extract' makes them of a bag")
     return [Entry(cloud, Labels.of([])) for cloud in clouds]
 
 
-def _one_each(files: list[Path]) -> list[Path]:
+def _check_label_files(files: list[Path]) -> list[Path]:
     for path, clouds in Counter(files).items():
         if not path.is_file():
             raise InputError(f"{path} is missing; a cloud with no artifact needs a label file with no box")
@@ -63,11 +67,11 @@ def _one_each(files: list[Path]) -> list[Path]:
     return files
 
 
-def _of_labelcloud(folder: Path, clouds: list[Path], classes: Sequence[str]) -> list[Labels]:
-    files = _one_each([folder / "labels" / f"{cloud.stem}.json" for cloud in clouds])
+def _read_labelcloud(folder: Path, clouds: list[Path], classes: Sequence[str]) -> list[Labels]:
+    files = _check_label_files([folder / "labels" / f"{cloud.stem}.json" for cloud in clouds])
     labels = dict(zip((path.stem for path in files), labelcloud.read_label_files(folder, files, classes), strict=True))
-    if (record := folder / corrections.RECORD_FILE).exists():
-        labels = corrections.carried(corrections.Record.read(record), labels)
+    if (record := folder / RECORD_FILE).exists():
+        labels = propagate_corrections(ExtractRecord.read(record), labels)
     return list(labels.values())
 
 
@@ -75,8 +79,8 @@ def _votenet_clouds(folder: Path) -> list[Path]:
     return sorted(folder.rglob(f"[!.]*{_VOTENET_CLOUD}"))
 
 
-def _of_votenet(path: Path) -> Labels:
-    """Rows of centre, full size, perhaps a heading, which turns clockwise, and the class's number."""
+def _read_votenet(path: Path) -> Labels:
+    """Returns the labels in rows of centre, full size, perhaps a clockwise heading, and the class's number."""
     try:
         table = np.load(path).astype(float)
     except (ValueError, EOFError) as error:

@@ -1,4 +1,4 @@
-"""A labelled cloud."""
+"""This module defines a labelled cloud, and which of its objects count."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +20,8 @@ _MIN_SEEN_LENGTH, _MIN_SEEN_CUBES = 0.45, 60
 
 @dataclass(frozen=True)
 class GroundTruth:
+    """GroundTruth holds a cloud's true boxes. One that is not counted is neither a target nor background."""
+
     boxes: Array  # (N, 7)
     labels: Array  # (N,), of text
     counted: Array  # (N,); the others are ignored
@@ -37,27 +39,32 @@ class GroundTruth:
         return cls(np.array([box], float), np.array([""]), np.array([False]))
 
     def never_empty(self) -> "GroundTruth":
-        """With an ignored box far beneath, so that everything has a nearest box, where there is no artifact too."""
+        """Returns it with an ignored box far beneath, so that everything has a nearest box."""
         return GroundTruth.joined([self, GroundTruth.ignoring([0, 0, -100, 1, 1, 1, 0])])
 
 
 @dataclass(frozen=True)
 class Sample:
+    """A Sample is a level cloud with its ground truth."""
+
     points: Array  # (N, 3), level
     truth: GroundTruth
 
     @classmethod
     def labelled(cls, points: Array, boxes: Array, labels: Array | Sequence[str]) -> "Sample":
-        counted = [_counts(points[on_object(points, box)], box, name) for box, name in zip(boxes, labels, strict=True)]
+        """Returns the sample in which those boxes count that have enough points."""
+        counted = [
+            _is_counted(points[on_object(points, box)], box, name) for box, name in zip(boxes, labels, strict=True)
+        ]
         return cls(points, GroundTruth(boxes, np.array(labels, str), np.array(counted, bool)))
 
 
 def on_object(points: Array, box: Array) -> Array:
-    """Which points are the object's own: those in its box, with room for noise, less the floor at its bottom."""
+    """Returns which points are the object's own: those in its box, with room for noise, less the floor."""
     return inside(points, box + np.array([0, 0, 0.025, 0, 0, -0.05, 0]), 0.02)
 
 
-def _counts(own: Array, box: Array, label: str) -> bool:
+def _is_counted(own: Array, box: Array, label: str) -> bool:
     if len(own) < _MIN_POINTS.get(kind_of(label), _MIN_POINTS_OF_OTHERS):
         return False
     if label != CASUALTY:

@@ -1,1 +1,1 @@
-"""Arrays in, boxes out, through ONNX Runtime."""
+"""This package turns arrays of points into boxes, through ONNX Runtime."""

@@ -1,4 +1,4 @@
-"""What every detector has in common."""
+"""This module defines what every detector has in common."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
@@ -13,6 +13,8 @@ from subt_detection.geometry.heightmap import Heightmap
 
 @dataclass(frozen=True)
 class Outcome:
+    """An Outcome holds a cloud's detections and, from ResQNet, what they were found in."""
+
     detections: list[Detection]  # best first
     heightmap: Heightmap | None = None
     # In the heightmap's frame: the detections, then the rejected.
@@ -20,18 +22,20 @@ class Outcome:
 
 
 class Detector(ABC):
+    """A Detector prepares a model's inputs, runs it, and decodes its outputs."""
+
     def __init__(self, model: Model, min_score: float | None = None) -> None:
         self.model = model
         self.set_min_score(min_score)
 
     def set_min_score(self, min_score: float | None) -> None:
-        """It takes the place of the model's own threshold for every class."""
+        """Sets one threshold for every class or, with None, the model's own for each."""
         manifest = self.model.manifest
         self.thresholds = manifest.thresholds if min_score is None else dict.fromkeys(manifest.classes, min_score)
 
     @abstractmethod
     def detect(self, points: Array, *, level: bool) -> Outcome:
-        """In points (N, 3), N > 0, with the sensor at their origin. May raise NoGroundError.
+        """Returns what is found in points (N, 3), N > 0, with the sensor at their origin. It may raise NoGroundError.
 
         z is up if they are `level`; else they are a camera's, with x forward and z its own up.
         """

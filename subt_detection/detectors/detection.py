@@ -1,4 +1,4 @@
-"""What a detector says."""
+"""This module defines a detection and its labels."""
 
 from dataclasses import dataclass, field, replace
 
@@ -14,13 +14,13 @@ LABELS = (*ARTIFACTS, CASUALTY)
 
 
 def kind_of(label: str) -> str:
-    """A casualty is a survivor who lies."""
+    """Returns the label's class of object. A casualty is a survivor who lies."""
     return SURVIVOR if label == CASUALTY else label
 
 
 @dataclass(frozen=True)
 class Detection:
-    """Its box is upright in level axes. `tilt` turns those into the axes of a cloud that is not level."""
+    """A Detection is a scored box, upright in level axes. `tilt` rotates those into the axes of its cloud."""
 
     label: str
     score: float
@@ -32,10 +32,10 @@ class Detection:
         return self.tilt @ self.box[:3]
 
     def upright(self) -> "Detection":
-        """For a cloud that is level, where the tilt is a turn and at most the ground's slope."""
+        """Returns it with no tilt. That suits a level cloud, where the tilt is a yaw and at most the ground's slope."""
         return replace(self, box=transform_box(self.box, np.pad(self.tilt, (0, 1))), tilt=np.eye(3))
 
     @property
     def orientation(self) -> list[float]:
-        """A quaternion x, y, z, w."""
+        """Returns the box's orientation in its cloud, as a quaternion x, y, z, w."""
         return quaternion(self.tilt @ rotate_z(np.eye(3), self.box[6]).T)

@@ -1,4 +1,4 @@
-"""What the heat-map network is fed. Training and inference both come through here."""
+"""This module makes the heat-map network's input, for training and inference alike."""
 
 import numpy as np
 
@@ -11,10 +11,10 @@ _FAR_M = 5.5
 
 
 def heightmap_input(heightmap: Heightmap, image: Array) -> Array:
-    """(CHANNELS, rows, columns), all zero where there are no points, as beyond the edges.
+    """Returns (CHANNELS, rows, columns), all zero where there are no points, as beyond the edges.
 
-    The paper's image; the top, mean and bottom; whether any of these was seen; how solid each layer is; the ground's
-    relief; and the bearing (2), slope and range from the sensor, which tell where shadows fall.
+    The channels are the paper's image; the top, mean and bottom; whether any of these was seen; how solid each layer
+    is; the ground's relief; and the bearing (2), slope and range from the sensor, which tell where shadows fall.
     """
     x, y = heightmap.centres()
     range_m = np.maximum(np.sqrt(x * x + y * y), np.float32(0.3))

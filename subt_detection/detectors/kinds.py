@@ -1,4 +1,4 @@
-"""Which detector runs which kind of model."""
+"""This module chooses the detector for each kind of model."""
 
 from collections.abc import Callable
 
@@ -18,6 +18,7 @@ _DETECTORS: dict[str, Callable[[Model, float | None], Detector]] = {
 
 
 def detector_for(model: Model, min_score: float | None) -> Detector:
+    """Returns the detector that runs the model. With no `min_score`, it takes the model's own thresholds."""
     if model.manifest.kind not in _DETECTORS:
         raise InputError(f"this release cannot run a model of the kind '{model.manifest.kind}'")
     return _DETECTORS[model.manifest.kind](model, min_score)

@@ -1,4 +1,4 @@
-"""What VoteNet is fed: points, and the tables of who is sampled and grouped. Training comes through here too."""
+"""This module makes VoteNet's inputs, for training and inference alike: points, and tables of samples and groups."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -17,21 +17,21 @@ _CLOUD_POINTS, _CUBE_POINTS = 80_000, 20_000
 
 
 class Layer(NamedTuple):
-    """Farthest points are sampled up to `most` a cube, or until they are `gap_m` apart."""
+    """A Layer samples up to `max_centres` farthest points per cube, or until they are `gap_m` apart, and groups."""
 
-    most: int
+    max_centres: int
     gap_m: float
     radius_m: float
     neighbours: int
 
 
 def down_sample(points: Array, voxel_m: float) -> Array:
-    """In order of x. Merging a voxel's points first leaves more of the 80,000 to the far and sparse parts."""
+    """Returns voxel means in order of x. Merging first leaves more of the 80,000 to the far and sparse parts."""
     return thinned(voxelise(points, voxel_m)[1], _CLOUD_POINTS)
 
 
 def point_input(cubes: Sequence[Array], sensors: Array, layers: Sequence[Sequence[Any]]) -> dict[str, Array]:
-    """The graph's inputs, in order, for down-sampled cubes (N, 3), each seen from its own sensor position (3,).
+    """Returns the graph's inputs, in order, for down-sampled cubes (N, 3), each with its own sensor position (3,).
 
     A training batch is many cubes, laid out apart. Their arrays are joined, and their indices shifted to match.
     """
@@ -46,10 +46,10 @@ def point_input(cubes: Sequence[Array], sensors: Array, layers: Sequence[Sequenc
 
 
 def _of_cube(points: Array, sensor: Array, layers: list[Layer], starts: Array) -> tuple[dict[str, Array], list[int]]:
-    order, gaps_m = farthest_points(points, layers[0].most, layers[0].gap_m)
+    order, gaps_m = farthest_points(points, layers[0].max_centres, layers[0].gap_m)
     arrays, levels = {"positions": points, "sightlines": sightlines(points, sensor)}, [points]
     for below, layer in enumerate(layers):
-        count = min(layer.most, int((gaps_m >= layer.gap_m).sum()))
+        count = min(layer.max_centres, int((gaps_m >= layer.gap_m).sum()))
         # The farthest points of a farthest-point sample are its first.
         centres = np.arange(count, dtype=np.int32) if below else order[:count]
         arrays[f"centres_{below + 1}"] = centres + starts[below]

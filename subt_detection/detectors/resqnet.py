@@ -1,4 +1,4 @@
-"""ResQNet at work: ground plane, heightmap, regions and their scores."""
+"""This module runs ResQNet: it finds the ground plane, projects a heightmap, and scores regions of it."""
 
 from abc import abstractmethod
 from dataclasses import replace
@@ -34,11 +34,11 @@ class _ResQNet(Detector):
 
     @abstractmethod
     def _regions(self, heightmap: Heightmap) -> tuple[Array, Array]:
-        """Boxes (R, 7) and scores (R,)."""
+        """Returns boxes (R, 7) and scores (R,)."""
 
 
 class ContourDetector(_ResQNet):
-    """The paper's form: a LeNet classifies the image within each contour."""
+    """A ContourDetector is the paper's form: a LeNet classifies the image within each contour."""
 
     def _regions(self, heightmap: Heightmap) -> tuple[Array, Array]:
         boxes, squares = contour_regions(heightmap)
@@ -48,7 +48,7 @@ class ContourDetector(_ResQNet):
 
 
 class HeatMapDetector(_ResQNet):
-    """The regions are the peaks of a heat map of body centres, so a body need not stand free of what it touches."""
+    """A HeatMapDetector takes the peaks of a heat map of body centres, so a body may touch other things."""
 
     def _regions(self, heightmap: Heightmap) -> tuple[Array, Array]:
         channels = heightmap_input(heightmap, heightmap.image())

@@ -1,4 +1,4 @@
-"""What a voxel network is fed. Training and inference both come through here."""
+"""This module makes Part-A2's inputs, for training and inference alike."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,10 @@ def voxel_input(
     covariances: bool = False,
     finest_neighbours: bool = True,
 ) -> dict[str, Array]:
-    """Level clouds (N, 3), each seen from its own sensor position (3,).
+    """Returns the graph's inputs, in order, for level clouds (N, 3), each with its own sensor position (3,).
+
+    `positions` (V, 3) are the voxels' mean points, and `features` (V, PLAIN_FEATURES) may go on with the
+    COVARIANCE_FEATURES. The rest are the tables of a `Pyramid`, level by level.
 
     A window is one cloud. A training batch is many, laid out apart in order of x, which keeps the keys sorted.
     """
@@ -37,7 +40,7 @@ def voxel_input(
 
 
 def _features(sensor: Array, voxel_m: float, positions: Array, covariances: Array | None = None) -> Array:
-    """The sightline (4), the place within the voxel (3), a one that marks it as filled, and how its points spread."""
+    """Returns the sightline (4), the position within the voxel (3), a one for filled, and any covariances (6)."""
     in_voxels = positions / np.float32(voxel_m)
     features = np.ones((len(positions), PLAIN_FEATURES), np.float32)
     features[:, :4] = sightlines(positions, sensor)

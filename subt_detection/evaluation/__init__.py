@@ -1,1 +1,1 @@
-"""Average precision and comparisons of models on labelled clouds."""
+"""This package measures and compares models on labelled clouds."""

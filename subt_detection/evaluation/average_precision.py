@@ -1,4 +1,4 @@
-"""Average precision at 3D IoU 0.25, as VoteNet's evaluation and the paper take it."""
+"""This module computes average precision at 3D IoU 0.25, as VoteNet's evaluation and the paper do."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -23,50 +23,53 @@ ON_IGNORED = 0.2  # A detection with this share in an ignored artifact is neithe
 
 @dataclass(frozen=True)
 class Curve:
-    """One class's detections over a data set, best first."""
+    """A Curve holds one class's detections over a data set, best first, for its precision and recall."""
 
     scores: Array
-    right: Array
+    true_positive: Array
     artifacts: int
 
     @classmethod
-    def of(cls, verdicts: Iterable[tuple[float, bool]], artifacts: int) -> "Curve":
-        """From each detection's score and whether it is right. Of equal scores, the wrong come first."""
-        ranked = np.array(sorted(verdicts, key=lambda verdict: (-verdict[0], verdict[1]))).reshape(-1, 2)
+    def of(cls, matches: Iterable[tuple[float, bool]], artifacts: int) -> "Curve":
+        """Returns the curve of (score, true positive) pairs. Of equal scores, the false alarms come first."""
+        ranked = np.array(sorted(matches, key=lambda match: (-match[0], match[1]))).reshape(-1, 2)
         return cls(ranked[:, 0], ranked[:, 1].astype(bool), artifacts)
 
     @classmethod
     def joined(cls, curves: Sequence["Curve"]) -> "Curve":
-        verdicts = (verdict for curve in curves for verdict in zip(curve.scores, curve.right, strict=True))
-        return cls.of(verdicts, sum(curve.artifacts for curve in curves))
+        matches = (match for curve in curves for match in zip(curve.scores, curve.true_positive, strict=True))
+        return cls.of(matches, sum(curve.artifacts for curve in curves))
 
     @property
     def precision(self) -> Array:
-        return np.cumsum(self.right) / np.arange(1, len(self.right) + 1)
+        return np.cumsum(self.true_positive) / np.arange(1, len(self.true_positive) + 1)
 
     @property
     def recall(self) -> Array:
-        return np.cumsum(self.right) / self.artifacts
+        return np.cumsum(self.true_positive) / self.artifacts
 
     @property
     def average_precision(self) -> float:
-        """The area under the curve, each precision raised to the best at any higher recall."""
+        """Returns the area under the curve, with each precision raised to the best at any higher recall."""
         envelope = np.maximum.accumulate(self.precision[::-1])[::-1]
-        return float(envelope[self.right].sum() / self.artifacts)
+        return float(envelope[self.true_positive].sum() / self.artifacts)
 
     def at(self, threshold: float) -> tuple[float, int]:
-        """Recall, and the number of false alarms."""
-        right = self.right[self.scores >= threshold]
-        return float(right.sum() / max(self.artifacts, 1)), int((~right).sum())
+        """Returns the recall and the number of false alarms at a threshold."""
+        true_positive = self.true_positive[self.scores >= threshold]
+        return float(true_positive.sum() / max(self.artifacts, 1)), int((~true_positive).sum())
 
     def best_threshold(self) -> float:
-        """Where F1 is highest, midway to the next score: on a small, easy set, the last right one may be near 1."""
-        f1 = 2 * np.cumsum(self.right) / (np.arange(1, len(self.right) + 1) + self.artifacts)
+        """Returns the threshold of the highest F1.
+
+        It lies midway to the next score, as on a small, easy set the last true positive may be near 1.
+        """
+        f1 = 2 * np.cumsum(self.true_positive) / (np.arange(1, len(self.true_positive) + 1) + self.artifacts)
         return float(np.append(self.scores, _LOWEST_SCORE)[np.argmax(f1) :][:2].mean())
 
 
 def evaluate(data: DataSet, settings: Settings, sensor: Sensor) -> dict[str, Curve]:
-    """Run the sensor's model over a data set, as `detect` would."""
+    """Returns each class's curve for the sensor's model, which is run as `detect` would."""
     pipeline = Pipeline(settings, load_detectors(replace(settings, min_score=_LOWEST_SCORE), [sensor]))
     # A camera is for casualties, and the crop would cut one that is centred in its last metre.
     range_m = settings.of(sensor).max_range_m - (sensor == "rgbd")
@@ -78,7 +81,7 @@ def evaluate(data: DataSet, settings: Settings, sensor: Sensor) -> dict[str, Cur
 
 
 def evaluate_with(data: DataSet, detect: Callable[[Array], list[Detection]], range_m: float) -> dict[str, Curve]:
-    """Farther artifacts are ignored."""
+    """Returns each class's curve for any detector. Artifacts beyond the range are ignored."""
 
     def clouds() -> Iterator[tuple[list[Detection], GroundTruth]]:
         for index in tqdm(range(len(data)), "evaluating", unit="cloud", leave=False, disable=None):
@@ -90,16 +93,18 @@ def evaluate_with(data: DataSet, detect: Callable[[Array], list[Detection]], ran
 
 
 def curves(clouds: Iterable[tuple[Sequence[Detection], GroundTruth]], classes: Sequence[str]) -> dict[str, Curve]:
-    verdicts: dict[str, list[tuple[float, bool]]] = defaultdict(list)
+    """Returns each class's curve, from each cloud's detections and ground truth."""
+    matches: dict[str, list[tuple[float, bool]]] = defaultdict(list)
     artifacts = Counter[str]()
     for detections, truth in clouds:
         artifacts.update(truth.labels[truth.counted].tolist())
-        for detection, right in _judged(detections, truth):
-            verdicts[detection.label].append((detection.score, right))
-    return {label: Curve.of(verdicts[label], artifacts[label]) for label in classes}
+        for detection, true_positive in _match(detections, truth):
+            matches[detection.label].append((detection.score, true_positive))
+    return {label: Curve.of(matches[label], artifacts[label]) for label in classes}
 
 
 def with_artifacts(by_label: dict[str, Curve]) -> dict[str, Curve]:
+    """Returns the curves of the classes that the data shows."""
     return {label: curve for label, curve in by_label.items() if curve.artifacts}
 
 
@@ -108,17 +113,18 @@ def mean_ap(by_label: dict[str, Curve]) -> float:
 
 
 def best_thresholds(by_label: dict[str, Curve]) -> dict[str, float]:
-    """Of the classes that were found at all."""
-    return {label: round(curve.best_threshold(), 3) for label, curve in by_label.items() if curve.right.any()}
+    """Returns the best threshold of each class that was found at all."""
+    return {label: round(curve.best_threshold(), 3) for label, curve in by_label.items() if curve.true_positive.any()}
 
 
-def _judged(detections: Sequence[Detection], truth: GroundTruth) -> Iterator[tuple[Detection, bool]]:
-    waiting = truth.counted.copy()
+def _match(detections: Sequence[Detection], truth: GroundTruth) -> Iterator[tuple[Detection, bool]]:
+    """Yields each detection, best first, and whether it is a true positive. One on an ignored box is left out."""
+    unmatched = truth.counted.copy()
     for detection in sorted(detections, key=lambda one: -one.score):
         box = detection.box[None]
-        overlaps = iou(box, truth.boxes)[0] * waiting * (truth.labels == detection.label)
+        overlaps = iou(box, truth.boxes)[0] * unmatched * (truth.labels == detection.label)
         if (overlaps >= MIN_IOU).any():
-            waiting[np.argmax(overlaps)] = False
+            unmatched[np.argmax(overlaps)] = False
             yield detection, True
         elif not (containment(box, truth.boxes[~truth.counted]) > ON_IGNORED).any():
             yield detection, False

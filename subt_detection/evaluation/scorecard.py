@@ -1,4 +1,4 @@
-"""How a model did on a data set, as a table, a record and a plot."""
+"""This module reports how a model did on a data set, as a table, a record and a plot."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ from subt_detection.settings import Sensor, Settings
 
 @dataclass(frozen=True)
 class Scorecard:
+    """A Scorecard holds one model's curves on a data set, with its thresholds."""
+
     model: str
     clouds: int
     curves: dict[str, Curve]
@@ -23,7 +25,7 @@ class Scorecard:
 
     @classmethod
     def of_each(cls, folders: Sequence[Path], models: Sequence[Settings], sensor: Sensor) -> list["Scorecard"]:
-        """A model is judged on its own classes; to it, the others' objects are background."""
+        """Returns a card for each model, on its own classes. To one model, the others' objects are background."""
         thresholds = [load_detectors(settings, [sensor])[sensor].thresholds for settings in models]
         entries = DataSet.read(folders, [label for own in thresholds for label in own]).entries
         return [
@@ -32,7 +34,7 @@ class Scorecard:
         ]
 
     def record(self) -> dict[str, Any]:
-        """A class with no artifact in the data has false alarms only."""
+        """Returns the content of metrics.json. A class with no artifact in the data has false alarms only."""
         classes = {}
         for label, curve in self.curves.items():
             recall, false_alarms = curve.at(self.thresholds[label])
@@ -50,18 +52,18 @@ class Scorecard:
         record = self.record()
         lines = [
             self.model,
-            f"{'':18}{'artifacts':>10}{'AP':>8}{'threshold':>11}{'recall':>8}{'false alarms a cloud':>22}",
+            f"{'':18}{'artifacts':>10}{'AP':>8}{'threshold':>11}{'recall':>8}{'false alarms per cloud':>24}",
         ]
         for label, row in record["classes"].items():
             ap, threshold, recall, alarms = (
-                _shown(row[key]) for key in ("ap", "threshold", "recall", "false_per_cloud")
+                _format(row[key]) for key in ("ap", "threshold", "recall", "false_per_cloud")
             )
-            lines.append(f"{label:18}{row['artifacts']:10}{ap:>8}{threshold:>11}{recall:>8}{alarms:>22}")
-        return "\n".join([*lines, f"mAP {_shown(record['map'])} over {self.clouds} clouds"])
+            lines.append(f"{label:18}{row['artifacts']:10}{ap:>8}{threshold:>11}{recall:>8}{alarms:>24}")
+        return "\n".join([*lines, f"mAP {_format(record['map'])} over {self.clouds} clouds"])
 
 
 def compare(new: Scorecard, old: Scorecard) -> str:
-    """Over the classes that both know: a new class must not hide a loss on the others."""
+    """Returns a comparison over the classes that both know, so that a new class cannot hide a loss on the others."""
     shared = [label for label in new.thresholds if label in old.thresholds]
     ours, theirs = (
         Scorecard(card.model, card.clouds, {label: card.curves[label] for label in shared}, card.thresholds).record()
@@ -69,13 +71,13 @@ def compare(new: Scorecard, old: Scorecard) -> str:
     )
     alarms = [sum(row["false_per_cloud"] for row in one["classes"].values()) for one in (theirs, ours)]
     return (
-        f"From {old.model} to {new.model}, on the {len(shared)} classes of both: mAP {_shown(theirs['map'])} to "
-        f"{_shown(ours['map'])}, false alarms a cloud {alarms[0]:.3f} to {alarms[1]:.3f}"
+        f"From {old.model} to {new.model}, on the {len(shared)} classes of both: mAP {_format(theirs['map'])} to "
+        f"{_format(ours['map'])}, false alarms per cloud {alarms[0]:.3f} to {alarms[1]:.3f}"
     )
 
 
 def draw_curves(path: Path, cards: Sequence[Scorecard]) -> None:
-    """The second card's are dashed."""
+    """Draws the precision-recall curves. Those of the second card are dashed."""
     figure = Figure((5.5, 4.5), layout="tight")
     axes = figure.add_subplot(xlabel="recall", ylabel=f"precision at IoU {MIN_IOU}", xlim=(0, 1), ylim=(0, 1.01))
     for card, line, whose in zip(cards, ("-", "--"), ("", ", the other model"), strict=False):
@@ -88,5 +90,5 @@ def draw_curves(path: Path, cards: Sequence[Scorecard]) -> None:
     figure.savefig(path, dpi=110)
 
 
-def _shown(figure: float | None) -> str:
+def _format(figure: float | None) -> str:
     return "-" if figure is None else f"{figure:.3f}"

@@ -1,4 +1,4 @@
-"""Array types, and the decorator of compiled kernels."""
+"""This module defines the array type, and the decorator of compiled kernels."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -11,5 +11,5 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile at first use, keep the result on disk, and run without the GIL."""
+    """Returns the function compiled by numba at its first use. It is cached on disk, and runs without the GIL."""
     return cast(Function, numba.njit(cache=True, nogil=True)(function))

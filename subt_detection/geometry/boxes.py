@@ -1,4 +1,4 @@
-"""Upright boxes, as rows of x, y, z, length, width, height, yaw.
+"""This module works with upright boxes, as rows of x, y, z, length, width, height and yaw.
 
 The position is the centre, the size is the full size, and yaw turns counter-clockwise from +x.
 """
@@ -9,19 +9,19 @@ from subt_detection.geometry.arrays import Array, kernel
 
 
 def rotate_z(points: Array, yaw: float) -> Array:
-    """Points (..., 3) turned about the z axis."""
+    """Returns the points (..., 3) rotated about the z axis."""
     cos, sin = np.cos(yaw), np.sin(yaw)
     return points @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]], points.dtype)
 
 
 def transform_box(box: Array, pose: Array) -> Array:
-    """The box in the parent frame of a pose (4, 4) that is nearly level."""
+    """Returns the box in the parent frame of a pose (4, 4) that is nearly level."""
     yaw = np.arctan2(pose[1, 0], pose[0, 0])
     return np.array([*(pose[:3, :3] @ box[:3] + pose[:3, 3]), *box[3:6], box[6] + yaw])
 
 
 def enclosing(points: Array, yaw: float) -> Array:
-    """The smallest box of that yaw round the points."""
+    """Returns the smallest box of that yaw round the points."""
     local = rotate_z(points, -yaw)
     low, high = local.min(axis=0), local.max(axis=0)
     return np.array([*rotate_z((low + high) / 2, yaw), *(high - low), yaw])
@@ -29,7 +29,7 @@ def enclosing(points: Array, yaw: float) -> Array:
 
 @kernel
 def inside(points: Array, box: Array, margin_m: float) -> Array:
-    """Which points (N, 3) lie in the box, grown by the margin on every side."""
+    """Returns which points (N, 3) lie in the box, grown by the margin on every side."""
     x, y, z, cos, sin = box[0], box[1], box[2], np.cos(box[6]), np.sin(box[6])
     along, across, up = box[3] / 2 + margin_m, box[4] / 2 + margin_m, box[5] / 2 + margin_m
     mask = np.empty(len(points), np.bool_)
@@ -41,7 +41,7 @@ def inside(points: Array, box: Array, margin_m: float) -> Array:
 
 @kernel
 def footprint(box: Array) -> Array:
-    """The corners (4, 2) seen from above, counter-clockwise."""
+    """Returns the corners (4, 2) of the box as seen from above, counter-clockwise."""
     along = np.array([0.5, -0.5, -0.5, 0.5]) * box[3]
     across = np.array([0.5, 0.5, -0.5, -0.5]) * box[4]
     cos, sin = np.cos(box[6]), np.sin(box[6])
@@ -53,7 +53,10 @@ def footprint(box: Array) -> Array:
 
 
 def blend(boxes: Array, weights: Array) -> Array:
-    """The weighted mean of boxes (N, 7) of one object. A quarter turn with the sides swapped is the same box."""
+    """Returns the weighted mean of boxes (N, 7) of one object.
+
+    A box that is rotated by a quarter turn, with its sides swapped, counts as the same box.
+    """
     reference_yaw = boxes[np.argmax(weights), 6]
     quarters = np.round((boxes[:, 6] - reference_yaw) / (np.pi / 2))
     aligned = boxes.copy()

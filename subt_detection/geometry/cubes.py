@@ -1,4 +1,4 @@
-"""Cutting a cloud into overlapping cubes, so that every object lies whole in the cube that answers for it."""
+"""This module cuts a cloud into overlapping cubes. An object lies whole in the cube whose core has its centre."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,15 +14,18 @@ _MARGIN_M = 1.0  # half a lying person
 
 @dataclass(frozen=True)
 class Cube:
+    """A Cube holds the points of one 5 m part of a cloud."""
+
     points: Array
-    core: Array  # (2, 3): the corners of the part that it answers for. The cores fill all space, and do not overlap.
+    core: Array  # (2, 3): the corners of its inner part. The cores fill all space, and do not overlap.
 
     def in_core(self, centres: Array, slack_m: float) -> Array:
+        """Returns which centres (N, 3) lie in the core, or within the slack of it."""
         return np.asarray(((centres > self.core[0] - slack_m) & (centres < self.core[1] + slack_m)).all(axis=1))
 
 
 def cubes(points: Array) -> Iterator[Cube]:
-    """As few as cover the points (N, 3), less the empty ones."""
+    """Yields as few cubes as cover the points (N, 3), less the empty ones."""
     for slabs in product(*(_slabs(np.ascontiguousarray(values)) for values in points.T)):
         held, cores = zip(*slabs, strict=True)
         if len(own := np.compress(held[0] & held[1] & held[2], points, axis=0)):
@@ -30,7 +33,7 @@ def cubes(points: Array) -> Iterator[Cube]:
 
 
 def _slabs(values: Array) -> Iterator[tuple[Array, tuple[float, float]]]:
-    """Along one axis: which values each holds, and its core's limits. The outer two answer for their margins too."""
+    """Yields each slab along one axis: which values it holds, and its core's limits. The outer cores are open."""
     pitch_m = CUBE_M - 2 * _MARGIN_M
     count = max(int(np.ceil((np.ptp(values) - 2 * _MARGIN_M) / pitch_m)), 1)
     middles = (values.min() + values.max()) / 2 + pitch_m * (np.arange(count) - (count - 1) / 2)

@@ -1,4 +1,4 @@
-"""The ground-projected point cloud (GPPC): a grid on the ground, with the heights of the points over each cell."""
+"""This module makes the ground-projected point cloud (GPPC): a grid with the heights of the points over each cell."""
 
 from dataclasses import dataclass
 
@@ -11,14 +11,17 @@ BLOCK = 8  # Cells along a side of the coarse grid of the ground's surface. A ma
 _RAISED_M = 0.05
 _LAYERS_M = (-0.3, 0.7, 1.2, 2.0)  # A lying body is in the first layer; the others tell walls and people who stand.
 _FLOOR_DEPTH_M = 0.15
-_MOST_RELIEF_M = 0.8
+_MAX_RELIEF_M = 0.8
 _SURFACE_REACH_BLOCKS = 2
 _SURFACE_QUANTILE = 0.3
 
 
 @dataclass(frozen=True)
 class Heightmap:
-    """Rows run along x and columns along y. Heights are above the ground, and 0 where the first layer is empty."""
+    """A Heightmap has rows along x and columns along y.
+
+    Heights are above the ground, and 0 where the first layer is empty.
+    """
 
     cell_m: float
     corner: Array  # (2,): the lowest x and y
@@ -30,11 +33,11 @@ class Heightmap:
     counts: Array  # (layers, rows, columns)
 
     def image(self) -> Array:
-        """The paper's: a grey level from 0 to 255 for each 0 to 1 m, and white for bare ground and for no points."""
+        """Returns the paper's image: grey from 0 to 255 for 0 to 1 m, and white for bare ground and for no points."""
         return np.where(self.top_m > _RAISED_M, WHITE * self.top_m, np.float32(WHITE))
 
     def centres(self) -> tuple[Array, Array]:
-        """The x (rows, 1) and y (1, columns) of the cells."""
+        """Returns the x (rows, 1) and y (1, columns) of the cells."""
         x, y = (self.corner[axis] + self.cell_m * (np.arange(self.top_m.shape[axis]) + 0.5) for axis in range(2))
         return x[:, None].astype(np.float32), y[None].astype(np.float32)
 
@@ -43,7 +46,7 @@ class Heightmap:
 
 
 def project(points: Array, sensor_height_m: float, cell_m: float, *, local_ground: bool) -> Heightmap:
-    """From points (N, 3) that are level with the ground plane, and have the sensor at their origin.
+    """Returns the heightmap of points (N, 3) that are level with the ground plane, with the sensor at their origin.
 
     With `local_ground`, heights are taken from a smooth surface that follows an uneven floor; else from the plane.
     """
@@ -53,7 +56,7 @@ def project(points: Array, sensor_height_m: float, cell_m: float, *, local_groun
     corner = first * block_m
     relief_m = np.zeros((rows * BLOCK, columns * BLOCK), np.float32)
     if local_ground:
-        relief_m = _enlarged(_surface(_floors(points, corner, block_m, rows, columns) + sensor_height_m))
+        relief_m = _upsample(_surface(_floors(points, corner, block_m, rows, columns) + sensor_height_m))
     heights_m, counts = _heights(points, corner, cell_m, relief_m - np.float32(sensor_height_m))
     return Heightmap(cell_m, corner, sensor_height_m, relief_m, heights_m[0], heights_m[1], heights_m[2], counts)
 
@@ -69,7 +72,7 @@ def _extent(points: Array) -> tuple[Array, Array]:
 
 @kernel
 def _floors(points: Array, corner: Array, block_m: float, rows: int, columns: int) -> Array:
-    """The mean z of each block's lowest points; of the very lowest, noise would make it too low. NaN if empty."""
+    """Returns the mean z of each block's lowest points, or NaN. Noise would make the very lowest too low."""
     lowest_m, sums_m, counts = np.full((rows, columns), np.inf), np.zeros((rows, columns)), np.zeros((rows, columns))
     for summing in (False, True):
         for i in range(len(points)):
@@ -83,7 +86,7 @@ def _floors(points: Array, corner: Array, block_m: float, rows: int, columns: in
 
 @kernel
 def _surface(floors_m: Array) -> Array:
-    """A low quantile of the floors of the blocks around: bodies stand out of it, and reflections drop out."""
+    """Returns a low quantile of the floors round each block: bodies stand out of it, and reflections drop out."""
     rows, columns = floors_m.shape
     surface_m, reach = np.zeros((rows, columns), np.float32), _SURFACE_REACH_BLOCKS
     ranked = np.empty((2 * reach + 1) ** 2)
@@ -92,19 +95,19 @@ def _surface(floors_m: Array) -> Array:
             count = 0
             around_m = floors_m[max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1]
             for height_m in around_m.flat:
-                if abs(height_m) < _MOST_RELIEF_M:
-                    place = count
-                    while place and ranked[place - 1] > height_m:
-                        ranked[place] = ranked[place - 1]
-                        place -= 1
-                    ranked[place], count = height_m, count + 1
+                if abs(height_m) < _MAX_RELIEF_M:
+                    slot = count
+                    while slot and ranked[slot - 1] > height_m:
+                        ranked[slot] = ranked[slot - 1]
+                        slot -= 1
+                    ranked[slot], count = height_m, count + 1
             if count >= 3:
                 surface_m[row, column] = ranked[int(_SURFACE_QUANTILE * count)]
     return surface_m
 
 
-def _enlarged(blocks: Array) -> Array:
-    """From blocks to cells, by linear interpolation along each axis in turn."""
+def _upsample(blocks: Array) -> Array:
+    """Returns a value for each cell from those of the blocks, by linear interpolation along each axis in turn."""
     for _ in range(2):
         share, before = np.modf(((np.arange(len(blocks) * BLOCK) + 0.5) / BLOCK - 0.5).clip(0, len(blocks) - 1.001))
         rows, shares = before.astype(int), share[:, None].astype(np.float32)
@@ -114,7 +117,7 @@ def _enlarged(blocks: Array) -> Array:
 
 @kernel
 def _heights(points: Array, corner: Array, cell_m: float, ground_z_m: Array) -> tuple[Array, Array]:
-    """The top, mean and bottom of the first layer, and the points in each layer."""
+    """Returns the top, mean and bottom of the first layer, and the number of points in each layer."""
     heights_m, counts = np.zeros((3, *ground_z_m.shape), np.float32), np.zeros((3, *ground_z_m.shape), np.float32)
     for i in range(len(points)):
         row, column = int((points[i, 0] - corner[0]) / cell_m), int((points[i, 1] - corner[1]) / cell_m)

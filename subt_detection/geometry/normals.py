@@ -1,4 +1,4 @@
-"""The direction in which points spread least, in closed form: LAPACK is slow over so small a matrix."""
+"""This module finds the direction in which points spread least. It is in closed form, as LAPACK is slow at 3 x 3."""
 
 import numpy as np
 
@@ -7,7 +7,10 @@ from subt_detection.geometry.arrays import Array, kernel
 
 @kernel
 def least_axes(covariances: Array) -> Array:
-    """Of symmetric matrices (K, 3, 3), a unit eigenvector (K, 3) of the least eigenvalue; x where none stands out."""
+    """Returns a unit eigenvector (K, 3) of the least eigenvalue of each symmetric matrix (K, 3, 3).
+
+    Where no direction stands out, it is the x axis.
+    """
     axes = np.zeros((len(covariances), 3))
     for i in range(len(axes)):
         own, axis = covariances[i], axes[i]

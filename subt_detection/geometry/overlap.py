@@ -1,4 +1,4 @@
-"""How much rotated boxes overlap."""
+"""This module measures how much rotated boxes overlap."""
 
 import numpy as np
 
@@ -7,18 +7,18 @@ from subt_detection.geometry.boxes import footprint
 
 
 def iou(first: Array, second: Array) -> Array:
-    """Intersection over union (N, M), by volume, of boxes (N, 7) and (M, 7)."""
+    """Returns the intersection over union (N, M), by volume, of boxes (N, 7) and (M, 7)."""
     shared = shared_volumes(first, second)
     return shared / (_volumes(first)[:, None] + _volumes(second) - shared)
 
 
 def containment(first: Array, second: Array) -> Array:
-    """The share (N, M) of the smaller box of each pair that lies in the other."""
+    """Returns the share (N, M) of the smaller box of each pair that lies in the other."""
     return shared_volumes(first, second) / np.minimum(_volumes(first)[:, None], _volumes(second))
 
 
 def nms(boxes: Array, scores: Array, classes: Array, max_iou: float, max_containment: float) -> list[int]:
-    """The indices, best first, of the boxes that no better box overlaps by more than the limits.
+    """Returns the indices, best first, of the boxes that no better box overlaps by more than the limits.
 
     Containment counts within a class only: a backpack may well lie inside a survivor's box.
     """
@@ -32,7 +32,7 @@ def nms(boxes: Array, scores: Array, classes: Array, max_iou: float, max_contain
 
 
 def shared_volumes(first: Array, second: Array) -> Array:
-    """The volume (N, M) that each pair of boxes has in common."""
+    """Returns the volume (N, M) that each pair of boxes has in common."""
     return _shared_volumes(np.ascontiguousarray(first, np.float64), np.ascontiguousarray(second, np.float64))
 
 
@@ -54,7 +54,7 @@ def _shared_volumes(first: Array, second: Array) -> Array:
 
 @kernel
 def _shared_area(a: Array, b: Array) -> float:
-    """Clip b's footprint to a's four sides, in a's own frame, where precision does not depend on the origin."""
+    """Returns the area of b's footprint within a's. It clips in a's frame, so precision is the same anywhere."""
     cos, sin = np.cos(a[6]), np.sin(a[6])
     dx, dy = b[0] - a[0], b[1] - a[1]
     polygon = footprint(np.array([dx * cos + dy * sin, dy * cos - dx * sin, 0.0, b[3], b[4], 0.0, b[6] - a[6]]))
@@ -68,7 +68,7 @@ def _shared_area(a: Array, b: Array) -> float:
 
 @kernel
 def _clipped(polygon: Array, axis: int, sign: float, limit: float) -> Array:
-    """The part of a convex polygon where sign * coordinate <= limit."""
+    """Returns the part of a convex polygon where sign * coordinate <= limit."""
     result, count = np.empty((2 * len(polygon), 2)), 0
     for i in range(len(polygon)):
         before, now = limit - sign * polygon[i - 1, axis], limit - sign * polygon[i, axis]

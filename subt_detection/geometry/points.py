@@ -1,4 +1,4 @@
-"""Clouds as arrays (N, 3)."""
+"""This module filters, samples and rotates clouds, which are arrays (N, 3)."""
 
 import numpy as np
 
@@ -9,12 +9,12 @@ _BEYOND_EARTH_M = 1e9
 
 
 def returns(points: Array) -> Array:
-    """Those of the points that were measured."""
+    """Returns those of the points that were measured."""
     return measured(*(points[None, :, axis] for axis in range(3)))[0]
 
 
 def measured(x: Array, y: Array, z: Array) -> tuple[Array, Array]:
-    """The points (N, 3) that were measured, from an image (rows, columns) of each axis, and which those were.
+    """Returns the measured points (N, 3) in an image (rows, columns) of each axis, and the mask of their pixels.
 
     Drivers write a missing return as NaN, zeros, infinity or the largest float.
     """
@@ -36,7 +36,7 @@ def _measured(x: Array, y: Array, z: Array) -> tuple[Array, Array]:
 
 
 def thinned(points: Array, most: int) -> Array:
-    """An even sample. A plain stride would keep whole columns of an image, and leave stripes between them."""
+    """Returns an even sample of the points. A plain stride would keep whole columns of an image, in stripes."""
     if len(points) <= most:
         return points
     return points.take(_even_indices(len(points), most), axis=0)
@@ -52,7 +52,7 @@ def _even_indices(count: int, most: int) -> Array:
 
 
 def column_extents(points: Array, side_m: float) -> tuple[Array, Array]:
-    """For each point, the lowest and the highest z in its column of a square grid."""
+    """Returns, for each point, the lowest and the highest z in its column of a square grid."""
     cells = np.floor(points[:, :2] / side_m).astype(np.int64)
     columns = np.unique((cells[:, 0] << 32) + cells[:, 1], return_inverse=True)[1]
     low_m, high_m = _extents(columns, points[:, 2].astype(float))
@@ -69,7 +69,7 @@ def _extents(groups: Array, values: Array) -> tuple[Array, Array]:
 
 @kernel
 def rotate_points(points: Array, rotation: Array) -> Array:
-    """As float32. A matrix product would wake BLAS's threads, which then spin."""
+    """Returns the rotated points, as float32. A matrix product would wake BLAS's threads, which then spin."""
     result = np.empty((len(points), 3), np.float32)
     for i in range(len(points)):
         for row in range(3):
@@ -81,7 +81,7 @@ def rotate_points(points: Array, rotation: Array) -> Array:
 
 @kernel
 def within_cylinder(points: Array, shift: Array, radius_m: float, low_m: float, high_m: float) -> Array:
-    """The points, as float32 and shifted, that then lie in an upright cylinder round the origin."""
+    """Returns the points, shifted and as float32, that then lie in an upright cylinder round the origin."""
     kept, count = np.empty((len(points), 3), np.float32), 0
     for i in range(len(points)):
         x, y, z = points[i, 0] + shift[0], points[i, 1] + shift[1], points[i, 2] + shift[2]

@@ -1,4 +1,4 @@
-"""Farthest-point sampling and ball query."""
+"""This module implements farthest-point sampling and ball query."""
 
 import numpy as np
 
@@ -8,13 +8,13 @@ _BLOCK = 64
 
 
 @kernel
-def farthest_points(points: Array, most: int, least_gap_m: float) -> tuple[Array, Array]:
-    """The indices of up to `most` points (N, 3), each the farthest from those before it, and those distances.
+def farthest_points(points: Array, limit: int, min_gap_m: float) -> tuple[Array, Array]:
+    """Returns the indices of up to `limit` points (N, 3), each the farthest from those before it, and those distances.
 
-    It ends early once that distance is below `least_gap_m`. Any first part of the result is such a sample too.
-    It is fastest on points in order of x, as blocks of them that are too far from a new sample are skipped.
+    It ends early once that distance is below `min_gap_m`. Any first part of the result is such a sample too. It is
+    fastest on points in order of x, as blocks of them that are too far from a new sample are skipped.
     """
-    blocks, count = (len(points) + _BLOCK - 1) // _BLOCK, min(most, len(points))
+    blocks, count = (len(points) + _BLOCK - 1) // _BLOCK, min(limit, len(points))
     axes = np.empty((3, blocks * _BLOCK), np.float32)
     axes[:, : len(points)], axes[:, len(points) :] = points.T, points[-1:].T
     low, high = np.empty(blocks, np.float32), np.empty(blocks, np.float32)
@@ -28,12 +28,17 @@ def farthest_points(points: Array, most: int, least_gap_m: float) -> tuple[Array
     square_bits, widest_bits = squares.view(np.int32), widest.view(np.int32)
     chosen, gaps_m = np.empty(count, np.int32), np.empty(count, np.float32)
     for number in range(count):
-        home = widest_bits.argmax()
-        place = square_bits[home].argmax()
-        chosen[number], gaps_m[number] = home * _BLOCK + place, np.sqrt(widest[home])
-        if gaps_m[number] < least_gap_m:
+        farthest_block = widest_bits.argmax()
+        slot = square_bits[farthest_block].argmax()
+        chosen[number], gaps_m[number] = farthest_block * _BLOCK + slot, np.sqrt(widest[farthest_block])
+        if gaps_m[number] < min_gap_m:
             return chosen[:number], gaps_m[:number]
-        squares[home, place], at_x, at_y, at_z = -1, x[home, place], y[home, place], z[home, place]
+        squares[farthest_block, slot], at_x, at_y, at_z = (
+            -1,
+            x[farthest_block, slot],
+            y[farthest_block, slot],
+            z[farthest_block, slot],
+        )
         for block in range(blocks):
             if max(low[block] - at_x, at_x - high[block], 0) ** 2 > widest[block]:
                 continue
@@ -49,7 +54,7 @@ def farthest_points(points: Array, most: int, least_gap_m: float) -> tuple[Array
 
 @kernel
 def ball_query(points: Array, centres: Array, radius_m: float, count: int) -> Array:
-    """For each of the points that `centres` index, `count` indices (centres, count) of points within the radius.
+    """Returns the indices (centres, count) of points within the radius of each point that `centres` indexes.
 
     More are thinned evenly, and fewer are repeated.
     """

@@ -1,7 +1,7 @@
-"""Sparse voxel grids, and the index tables that turn a sparse convolution into a gather and a matrix product.
+"""This module makes sparse voxel grids, and the tables that turn a sparse convolution into a gather and a product.
 
-A voxel's key packs its x, y and z indices into 21 bits each, so sorted keys are in x, y, z order.
-In a table, the index one past the last voxel stands for an empty place.
+A voxel's key packs its x, y and z indices into 21 bits each, so sorted keys are in x, y, z order. In a table, the index
+one past the last voxel stands for an empty slot.
 """
 
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _LOWEST_BITS = 1 | 1 << _BITS | 1 << 2 * _BITS
 
 @dataclass(frozen=True)
 class Pyramid:
-    """The tables of a grid and of its coarser copies, each with voxels twice the size; finest first."""
+    """A Pyramid holds the tables of a grid and of its coarser copies, each with voxels twice the size, finest first."""
 
     neighbours: list[Array]  # (voxels, 27): the 3 x 3 x 3 block round each voxel, in x, y, z order
     children: list[Array]  # (voxels of the next level, 8): the 2 x 2 x 2 block in each
@@ -25,14 +25,14 @@ class Pyramid:
 
 
 def voxelise(points: Array, voxel_m: float) -> tuple[Array, Array]:
-    """The sorted keys (V,) of the voxels that hold points (N, 3), and the mean point (V, 3) of each."""
+    """Returns the sorted keys (V,) of the voxels that hold points (N, 3), and the mean point (V, 3) of each."""
     keys, means, _ = _accumulate(np.ascontiguousarray(points, np.float32), voxel_m)
     order = np.argsort(keys)
     return keys[order], means.take(order, axis=0)
 
 
 def voxelise_with_covariances(points: Array, voxel_m: float) -> tuple[Array, Array, Array]:
-    """The same, and the covariance (V, 6) of each voxel's points: xx, yy, zz, xy, xz and yz."""
+    """Returns what `voxelise` does, and the covariance (V, 6) of each voxel's points: xx, yy, zz, xy, xz and yz."""
     points = np.ascontiguousarray(points, np.float32)
     keys, means, owners = _accumulate(points, voxel_m)
     order = np.argsort(keys)
@@ -40,13 +40,13 @@ def voxelise_with_covariances(points: Array, voxel_m: float) -> tuple[Array, Arr
 
 
 def voxel_keys(points: Array, voxel_m: float) -> Array:
-    """The key of each point's voxel."""
+    """Returns the key of each point's voxel."""
     x, y, z = np.floor(points / voxel_m).astype(np.int64).T + _ZERO
     return x << 2 * _BITS | y << _BITS | z
 
 
 def pyramid(keys: Array, levels: int, *, finest_neighbours: bool = True) -> Pyramid:
-    """The tables for sorted keys. The finest neighbours cost the most, and are left empty if not wanted."""
+    """Returns the tables for sorted keys. The finest neighbours cost the most, and are left empty if not wanted."""
     tables = Pyramid([_neighbours(keys if finest_neighbours else keys[:0])], [], [])
     for _ in range(levels - 1):
         coarse_keys, parents = np.unique((keys & ~_LOWEST_BITS) >> 1, return_inverse=True)
@@ -63,7 +63,7 @@ def pyramid(keys: Array, levels: int, *, finest_neighbours: bool = True) -> Pyra
 
 @kernel
 def _accumulate(points: Array, voxel_m: float) -> tuple[Array, Array, Array]:
-    """Keys, means and each point's voxel, through an open-addressed hash table, which spares sorting the points."""
+    """Returns the keys, the means and each point's voxel. An open-addressed hash table spares sorting the points."""
     size = 2
     while size < 2 * len(points):
         size *= 2
@@ -103,7 +103,7 @@ def _covariances(points: Array, means: Array, owners: Array) -> Array:
 
 @kernel
 def _neighbours(keys: Array) -> Array:
-    """Nine merges of the sorted keys with themselves, one for each column of the 3 x 3 x 3 block."""
+    """Returns the neighbour table. It merges the sorted keys with themselves, once for each of the nine columns."""
     count = len(keys)
     table = np.full((count, 27), count, np.int32)
     cursors = np.zeros(9, np.int64)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from subt_detection.datasets import labelcloud
-from subt_detection.datasets.corrections import RECORD_FILE, Place, Record
+from subt_detection.datasets.extract_record import RECORD_FILE, ExtractRecord, WindowRecord
 from subt_detection.datasets.labels import Labels
 from subt_detection.errors import InputError
 from subt_detection.formats.cloud_files import read_cloud, write_pcd
@@ -52,11 +52,11 @@ def extract(
             boxes = [transform_box(box, np.linalg.inv(window.pose)) for box in finds.boxes]
             shown = [i for i, box in enumerate(boxes) if inside(points, box, 0.0).sum() >= _LEAST_POINTS]
             labels = Labels.of([(boxes[i], finds.names[i]) for i in shown])
-            places[window.cloud.stem] = Place(window.stamp_s, window.pose, shown)
+            places[window.cloud.stem] = WindowRecord(window.stamp_s, window.pose, shown)
         labelcloud.write_label_file(folder / "labels" / f"{window.cloud.stem}.json", window.cloud, labels)
         written.append(labels)
     labelcloud.write_classes(folder, classes or pipeline.detectors[sensor].model.manifest.classes)
-    Record(pipeline.settings.of(sensor).max_range_m, finds, places).write(folder / RECORD_FILE)
+    ExtractRecord(pipeline.settings.of(sensor).max_range_m, finds, places).write(folder / RECORD_FILE)
     return written
 
 

@@ -14,7 +14,7 @@ from subt_detection.errors import as_input_error
 from subt_detection.formats.atomic import replacing
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.points import thinned
-from subt_detection.palette import colour
+from subt_detection.palette import hex_colour
 from subt_detection.report.loose import LooseDetections
 from subt_detection.report.plan import plan_picture
 from subt_detection.tracking.stored import PAGE_FILE, SCENE_FILE, Scene, read_finds
@@ -65,7 +65,7 @@ def _entry(record: dict[str, Any], points: Array, yaw: float) -> dict[str, Any]:
         **numbers,
         "score": float(record["score"]),
         "yaw": yaw,
-        "colour": "#" + "".join(f"{round(255 * part):02x}" for part in colour(record["label"])),
+        "colour": hex_colour(record["label"]),
         "points_mm": b64encode((1000 * points).clip(-32000, 32000).astype("<i2").tobytes()).decode(),
     }
 

@@ -1,1 +1,1 @@
-"""The two papers' experiments."""
+"""This package repeats the two papers' experiments."""

@@ -1,4 +1,4 @@
-"""The processes of a run under `torchrun`. Without it there is one, and nothing here does anything."""
+"""This module joins the processes of a run under `torchrun`. Without it there is one, and nothing is exchanged."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -16,7 +16,7 @@ _TIMEOUT = timedelta(hours=2)  # The others wait while the first validates.
 
 @contextmanager
 def process_group() -> Iterator[None]:
-    """Each process takes the GPU of its local rank, if the machine has any."""
+    """Joins the other processes for a while. Each takes the GPU of its local rank, if the machine has any."""
     if not dist.is_torchelastic_launched():
         yield
         return
@@ -30,11 +30,12 @@ def process_group() -> Iterator[None]:
 
 
 def rank() -> int:
-    """The first, 0, is the one that reads and writes the run's folder."""
+    """Returns this process's number. Rank 0 is the one that reads and writes the run's folder."""
     return dist.get_rank() if dist.is_initialized() else 0
 
 
 def from_rank_zero(make: Callable[[], Value]) -> Value:
+    """Returns, in every process, what `make` returns in rank 0."""
     objects = [make() if rank() == 0 else None]
     if dist.is_initialized():
         dist.broadcast_object_list(objects)
@@ -42,11 +43,14 @@ def from_rank_zero(make: Callable[[], Value]) -> Value:
 
 
 def average_gradients(weights: Iterable[Tensor]) -> None:
-    """In one message. DistributedDataParallel cannot follow a gradient penalty's second backward pass."""
+    """Averages the gradients over the processes, in one message.
+
+    DistributedDataParallel cannot follow a gradient penalty's second backward pass.
+    """
     if not dist.is_initialized():
         return
     gradients = [weight.grad for weight in weights if weight.grad is not None]
     flat = torch.cat([gradient.flatten() for gradient in gradients]) / dist.get_world_size()
     dist.all_reduce(flat)
-    for gradient, mean in zip(gradients, flat.split([one.numel() for one in gradients]), strict=True):
+    for gradient, mean in zip(gradients, flat.split([gradient.numel() for gradient in gradients]), strict=True):
         gradient.copy_(mean.view(gradient.shape))

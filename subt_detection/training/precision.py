@@ -1,4 +1,4 @@
-"""Where training runs, and in what precision."""
+"""This module chooses the device that trains, and its precision."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,7 +13,7 @@ def best_device() -> str:
 
 
 def has_bfloat16(device: str) -> bool:
-    """In hardware: emulated, it is far slower than float32."""
+    """Returns whether the device has bfloat16 in hardware. Emulated, it is far slower than float32."""
     if device == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

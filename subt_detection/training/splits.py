@@ -1,4 +1,4 @@
-"""From a user's folders to the classes, the training data and the validation data of a run."""
+"""This module turns a user's folders into the classes, the training data and the validation data of a run."""
 
 import logging
 from collections.abc import Sequence
@@ -22,7 +22,10 @@ def read_splits(
     unlabelled: Sequence[Path],
     held_out: Sequence[Path],
 ) -> tuple[Training, Sources, DataSet]:
-    """The config gains the data's own classes. Every label is checked here, before any training."""
+    """Returns the config with the data's own classes added, the training data and the validation data.
+
+    Every label is checked here, before any training.
+    """
     classes = ModelSpec.of(config).classes
     clouds = DataSet((entry for folder in unlabelled for entry in read_unlabelled_folder(folder)), ())
     sources = Sources(DataSet.read(synthetic, classes), DataSet.read(real, classes), clouds).used_by(config.method)
@@ -43,7 +46,10 @@ def read_splits(
 
 
 def hold_out_places(sources: Sources) -> tuple[Sources, DataSet]:
-    """Whole places of the real data, which is what the model is for; without any, of the simulated."""
+    """Returns the sources less some whole places, and those places to validate on.
+
+    They are taken from the real data, which is what the model is for, or without any from the simulated.
+    """
     kind = "real" if sources.real else "synthetic"
     kept, validation = getattr(sources, kind).with_places_held_out()
     if not validation.has_targets():

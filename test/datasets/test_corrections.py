@@ -1,11 +1,20 @@
+import json
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from subt_detection.datasets.corrections import Place, Record, carried
+from subt_detection.datasets.corrections import propagate_corrections
+from subt_detection.datasets.extract_record import ExtractRecord, WindowRecord
 from subt_detection.datasets.labels import Labels
+from subt_detection.datasets.layouts import read_data_folder
+from subt_detection.detectors.detection import LABELS
 from subt_detection.geometry.boxes import rotate_z, transform_box
 from test.samples import box
 
+# Release 0.1 extracted this from the demo bag. In its second window, one box was then moved and one deleted.
+FORMAT_1 = Path(__file__).with_name("format_1")
 SMALL = (0.3, 0.2, 0.4)
 BACKPACK, STONE = (box(4, 1, size=SMALL, yaw=3), "backpack"), (box(5, -2), "survivor")
 STOPS_M = {"a": 0, "b": 1, "c": 2, "d": 3, "far": 30}
@@ -18,15 +27,15 @@ def pose(name):
 
 
 def after(**edits):
-    """What each window holds, in the bag's frame, once those windows' files hold those boxes."""
-    places = {name: Place(x, pose(name), [0, 1] * (name != "far")) for name, x in STOPS_M.items()}
-    boxes = {name: edits.get(name, [BACKPACK, STONE] * (name != "far")) for name in places}
+    """Returns what each window holds, in the bag's frame, once those windows' files hold those boxes."""
+    windows = {name: WindowRecord(x, pose(name), [0, 1] * (name != "far")) for name, x in STOPS_M.items()}
+    boxes = {name: edits.get(name, [BACKPACK, STONE] * (name != "far")) for name in windows}
     files = {
         name: Labels.of([(transform_box(one, np.linalg.inv(pose(name))).round(4), label) for one, label in own])
         for name, own in boxes.items()
         if own is not None
     }
-    labels = carried(Record(8, Labels.of([BACKPACK, STONE]), places), files)
+    labels = propagate_corrections(ExtractRecord(8, Labels.of([BACKPACK, STONE]), windows), files)
     return {
         name: sorted((label, *transform_box(one, pose(name))[:2].round(2).tolist()) for one, label in own)
         for name, own in labels.items()
@@ -61,3 +70,19 @@ def test_of_two_corrections_of_one_box_the_nearer_in_time_holds():
 
 def test_a_window_that_the_user_removed_deletes_no_box():
     assert after(b=None) == {name: boxes for name, boxes in after().items() if name != "b"}
+
+
+def test_a_released_folder_gives_the_labels_that_the_release_read(tmp_path):
+    folder = shutil.copytree(FORMAT_1, tmp_path / "set")
+    expected = json.loads((folder / "expected.json").read_text())
+    (folder / "pointclouds").mkdir()
+    for name in expected:
+        (folder / f"pointclouds/{name}.pcd").touch()
+    for entry, rows in zip(read_data_folder(folder, LABELS), expected.values(), strict=True):
+        assert entry.labels.names == [row[7] for row in rows]
+        np.testing.assert_allclose(entry.labels.boxes, [row[:7] for row in rows], atol=1e-3)
+
+
+def test_a_released_record_is_written_back_as_it_was(tmp_path):
+    ExtractRecord.read(FORMAT_1 / "windows.json").write(tmp_path / "windows.json")
+    assert (tmp_path / "windows.json").read_text() == (FORMAT_1 / "windows.json").read_text()

@@ -34,8 +34,8 @@ CRITICS = {
 }
 
 
-def sites(rng, shift=0.0, counts=(30, 24, 41, 17)):
-    """Four crops of voxel centres, in order of key. The first two are real, and their features are shifted."""
+def feature_batch(rng, shift=0.0, counts=(30, 24, 41, 17)):
+    """Returns four crops of voxel centres, in order of key. The first two are real, and their features are shifted."""
     crops, shifts_m = np.repeat(np.arange(4), counts), 8 * np.arange(4)
     cells = np.concatenate([np.sort(rng.choice(6**3, count, replace=False)) for count in counts])
     positions = 0.4 * (np.column_stack(np.unravel_index(cells, (6, 6, 6))) - 2.5) + np.outer(shifts_m[crops], [1, 0, 0])
@@ -66,7 +66,7 @@ def test_the_flip_changes_nothing_forwards_and_reverses_the_gradient():
 @pytest.mark.parametrize("kind", CRITICS)
 def test_the_encoder_gets_the_reverse_of_the_gradient_that_the_critic_follows(kind):
     torch.manual_seed(0)
-    batch, encoder = sites(np.random.default_rng(0)), torch.nn.Linear(4, 4, bias=False)
+    batch, encoder = feature_batch(np.random.default_rng(0)), torch.nn.Linear(4, 4, bias=False)
     adversary, batch = Adversary(CRITICS[kind](False), Training()), replace(batch, features=encoder(batch.features))
     scores, weights = adversary.critic(batch), [encoder.weight, adversary.critic.output.weight]
     critic_loss = scores[:2].mean() - scores[2:].mean()
@@ -104,16 +104,16 @@ def test_a_critic_learns_a_shift_and_the_penalty_holds_its_slope_near_one(kind, 
     torch.manual_seed(0)
     rng, adversary = np.random.default_rng(0), Adversary(CRITICS[kind](adaptive), Training())
     for _ in range(120):
-        adversary.learn(rng, sites(rng, shift=1))
-    shifted, alike = (np.mean([adversary(sites(rng, shift), 1)[1] for _ in range(10)]) for shift in (1, 0))
-    batch = sites(rng, 1)
+        adversary.learn(rng, feature_batch(rng, shift=1))
+    shifted, alike = (np.mean([adversary(feature_batch(rng, shift), 1)[1] for _ in range(10)]) for shift in (1, 0))
+    batch = feature_batch(rng, 1)
     assert shifted > 2 + 4 * abs(alike)
     assert gradient_penalty(adversary.critic, replace(batch, features=batch.mixed(rng))) < 0.5
 
 
 def test_a_plain_wgan_clips_its_weights_instead():
     rng, adversary = np.random.default_rng(0), Adversary(CRITICS["voxels"](False), Training(gradient_penalty=0))
-    adversary.learn(rng, sites(rng, shift=1))
+    adversary.learn(rng, feature_batch(rng, shift=1))
     assert max(weight.abs().max().item() for weight in adversary.parameters()) == pytest.approx(0.01)
 
 
@@ -140,7 +140,7 @@ def test_the_mmd_of_two_points():
 
 @pytest.mark.parametrize("distance", [Geodesic(4), LocalMmd(2)])
 def test_following_a_fixed_distance_undoes_a_scaling(distance):
-    batch, log_scale = sites(np.random.default_rng(0), counts=(200,) * 4), torch.tensor(1.0, requires_grad=True)
+    batch, log_scale = feature_batch(np.random.default_rng(0), counts=(200,) * 4), torch.tensor(1.0, requires_grad=True)
     optimiser, real = torch.optim.Adam([log_scale], 0.05), batch.tensor(batch.real[batch.crops, None])
     for _ in range(60):
         optimiser.zero_grad()
@@ -151,7 +151,7 @@ def test_following_a_fixed_distance_undoes_a_scaling(distance):
 
 @pytest.fixture(scope="module")
 def noisy(data, tmp_path_factory):
-    """The planted shift: the same clouds, as a far noisier sensor would see them."""
+    """Returns the planted shift: the same clouds, as a far noisier sensor would see them."""
     folder, rng, entries = tmp_path_factory.mktemp("noisy"), np.random.default_rng(0), []
     for index, entry in enumerate(data.entries):
         points = data[index].points
@@ -162,7 +162,7 @@ def noisy(data, tmp_path_factory):
 
 @pytest.mark.parametrize("network", ["votenet", "parta2"])
 def test_the_critics_estimate_of_a_planted_gap_falls_under_adversarial_training(data, noisy, tmp_path, network):
-    """The critic first learns the gap unopposed. From that checkpoint, the run goes on with the flip and without."""
+    """The critic first learns the gap unopposed. From there, the run goes on with gradient reversal and without."""
     config = Training(
         network=network, preset="compact", method="at", steps=150, crops=4, mined_crops=0, crop_m=2, real_ratio=1
     )

@@ -1,1 +1,1 @@
-"""The ResQNet paper's experiments: what each augmentation adds to the LeNet, and which mix of them is best."""
+"""This package repeats the ResQNet paper's experiments: what each augmentation adds, and which mix is best."""

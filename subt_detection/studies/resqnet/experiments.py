@@ -1,11 +1,12 @@
-"""The ablation of the paper's Table III, and its Bayesian optimisation of the mix."""
+"""This module runs the ablation of the paper's Table III, and its Bayesian optimisation of the mix."""
 
 from dataclasses import dataclass
 
 from bayes_opt import BayesianOptimization
 from tqdm import tqdm
 
-from subt_detection.studies.resqnet.trials import AUGMENTATIONS, Scores, Trials
+from subt_detection.studies.resqnet.trials import AUGMENTATIONS, Trials
+from subt_detection.studies.study_folder import Result
 
 UNAUGMENTED = "none"
 _RANDOM_ITERATIONS = 5
@@ -14,11 +15,11 @@ _RANDOM_ITERATIONS = 5
 @dataclass(frozen=True)
 class Trial:
     mix: dict[str, int]  # augmented samples
-    scores: Scores
+    scores: Result
 
 
 def ablation(trials: Trials) -> dict[str, list[Trial]]:
-    """Each augmentation alone, at each level. With none, the trials differ in their seed alone, and show the noise."""
+    """Returns the trials of each augmentation alone, at each level. Those with none differ only in their seed."""
     levels = range(1, trials.budget.levels + 1)
     results: dict[str, list[Trial]] = {name: [] for name in (UNAUGMENTED, *AUGMENTATIONS)}
     for name, level in tqdm([(name, level) for name in results for level in levels], "ablation", unit="LeNet"):
@@ -28,7 +29,7 @@ def ablation(trials: Trials) -> dict[str, list[Trial]]:
 
 
 def optimisation(trials: Trials) -> list[Trial]:
-    """For the best validation accuracy. Being seeded, a resumed search asks for the same mixes again."""
+    """Returns the trials of a search for the best validation accuracy. Resumed, it asks for the same mixes again."""
     bounds = dict.fromkeys(AUGMENTATIONS, (0.0, float(trials.budget.levels)))
     search = BayesianOptimization(None, bounds, random_state=trials.budget.seed, verbose=0, allow_duplicate_points=True)
     results = []

@@ -1,4 +1,4 @@
-"""Frames that a LeNet is judged on: each does or does not show a casualty."""
+"""This module holds the frames that a LeNet is measured on. Each does or does not show a casualty."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Frames:
 
     @classmethod
     def of(cls, clouds: Iterable[Cloud], source: str) -> "Frames":
-        """The regions are those that `detect` would classify."""
+        """Returns the frames with the regions that `detect` would classify."""
         settings = Settings(rgbd_model="resqnet_paper", threads=1)
         pipeline = Pipeline(settings, load_detectors(settings, ["rgbd"]))
         images, owners, casualty = [np.empty((0, 1, PATCH_PX, PATCH_PX), np.float32)], [], []
@@ -43,7 +43,7 @@ class Frames:
         return cls(np.concatenate(images), np.array(owners, int), np.array(casualty))
 
     def score(self, network: LeNet) -> dict[str, float]:
-        """A frame is called a casualty's if any of its regions is."""
+        """Returns the accuracy and F1. A frame is called a casualty's if any of its regions is."""
         with torch.no_grad():
             chances = network(torch.from_numpy(self.images)).numpy()
         called = np.isin(np.arange(len(self.casualty)), self.owners[chances > 0.5])
@@ -52,14 +52,14 @@ class Frames:
 
 
 def labelled_clouds(data: DataSet, indices: Iterable[int]) -> Iterator[Cloud]:
-    """Less those in which too little of a casualty is seen to say."""
+    """Yields the clouds, less those in which too little of a casualty is seen to say."""
     for sample in (data[index] for index in indices):
         if sample.truth.counted.any() or not len(sample.truth.counted):
             yield sample.points, bool(sample.truth.counted.any())
 
 
 def validation_and_test(folder: Path) -> tuple[Frames, Frames]:
-    """Of a data set, or of clouds sorted into `casualty/` and `other/`. The last quarter is kept for the test."""
+    """Returns the first three quarters and the last of a data set, or of clouds in `casualty/` and `other/`."""
     parts: Sequence[Iterable[Cloud]]
     if (folder / "points").is_dir():
         data = DataSet.read([folder], [CASUALTY])

@@ -1,4 +1,4 @@
-"""A study's tables and plots."""
+"""This module writes the ResQNet study's tables and plots."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -26,12 +26,12 @@ Ablation = Mapping[str, Sequence[Trial]]
 
 
 def tables(ablation: Ablation, search: Sequence[Trial], frames: Mapping[str, Frames]) -> str:
-    """As Markdown. Each figure of the ablation is the mean and deviation over its levels."""
+    """Returns the tables as Markdown. Each figure of the ablation is the mean and deviation over its levels."""
 
-    def row(name: str, judged_on: str, paper: tuple[float, float]) -> str:
-        columns = [_per_cent(ablation[name], judged_on, metric) for metric in ("accuracy", "f1")]
+    def row(name: str, split: str, paper: tuple[float, float]) -> str:
+        columns = [_per_cent(ablation[name], split, metric) for metric in ("accuracy", "f1")]
         ours = " | ".join(f"{column.mean():.1f} ± {column.std():.1f}" for column in columns)
-        return f"| {name} | {judged_on} | {ours} | {paper[0]:.1f} | {paper[1]:.1f} |"
+        return f"| {name} | {split} | {ours} | {paper[0]:.1f} | {paper[1]:.1f} |"
 
     best = search[int(np.argmax(_per_cent(search, "validation")))]
     counts = (f"{name} {len(one.casualty)} ({one.casualty.sum()} with a casualty)" for name, one in frames.items())
@@ -77,5 +77,5 @@ def draw_optimisation(path: Path, search: Sequence[Trial]) -> None:
     figure.savefig(path, dpi=100)
 
 
-def _per_cent(trials: Sequence[Trial], judged_on: str, metric: str = "accuracy") -> Array:
-    return np.array([100 * trial.scores[judged_on][metric] for trial in trials])
+def _per_cent(trials: Sequence[Trial], split: str, metric: str = "accuracy") -> Array:
+    return np.array([100 * trial.scores[split][metric] for trial in trials])

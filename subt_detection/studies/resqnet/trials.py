@@ -1,11 +1,9 @@
-"""Training one LeNet on a mix of augmented samples. All that is slow is kept on disk, so a study resumes."""
+"""This module trains one LeNet on a mix of augmented samples. All that is slow is kept on disk."""
 
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -16,8 +14,9 @@ from subt_detection.detectors.detection import CASUALTY
 from subt_detection.errors import InputError
 from subt_detection.formats.atomic import replacing
 from subt_detection.geometry.arrays import Array
-from subt_detection.schema import option
+from subt_detection.schema import as_mapping, option
 from subt_detection.studies.resqnet.frames import Frames, labelled_clouds, validation_and_test
+from subt_detection.studies.study_folder import Result, StudyFolder
 from subt_detection.training.data.heightmap_augmentation import CLOUD_AUGMENTATIONS, IMAGE_AUGMENTATIONS
 from subt_detection.training.data.heightmaps import augmented_heightmap
 from subt_detection.training.data.patches import Patches, labelled_patches
@@ -26,7 +25,6 @@ from subt_detection.training.networks.lenet import LeNet
 from subt_detection.training.precision import autocast_for, best_device, has_bfloat16
 
 AUGMENTATIONS = (*IMAGE_AUGMENTATIONS, *CLOUD_AUGMENTATIONS)
-Scores = dict[str, dict[str, float]]  # "accuracy" and "f1" on the "synthetic", "validation" and "test" frames
 _BATCH = 64
 _LEARNING_RATE = 0.002
 _PLAIN = "plain"
@@ -43,47 +41,37 @@ class Budget:
 
 class Trials:
     def __init__(self, data: Sequence[Path], validation: Path, budget: Budget, out: Path) -> None:
-        self.budget, self._out = budget, out
+        self.budget = budget
         self._data = DataSet.read(data, [CASUALTY])
         self._training, held_out = self._data.split(0.1)
         setup = {
             "data": [str(path.resolve()) for path in data],
             "validation": str(validation.resolve()),
-            **asdict(budget),
+            **as_mapping(budget),
         }
-        self._record: dict[str, Any] = {"setup": setup, "trials": {}}
-        if (out / "trials.json").exists():
-            self._record = json.loads((out / "trials.json").read_text())
-            if self._record["setup"] != setup:
-                raise InputError(f"{out} holds a study of {self._record['setup']}; give the same, or use a new folder")
         self.frames = dict(zip(("validation", "test"), validation_and_test(validation), strict=True))
         self.frames["synthetic"] = Frames.of(labelled_clouds(self._data, held_out), "the last tenth of the data set")
-        self._save()
+        self._study = StudyFolder(out, setup)
 
-    def run(self, mix: Mapping[str, int], repeat: int = 0) -> Scores:
-        """With all the plain samples, and so many of each augmentation."""
-        key = ", ".join([*(f"{name} {count}" for name, count in mix.items() if count), f"repeat {repeat}"])
-        if key not in self._record["trials"]:
-            network = self._trained({_PLAIN: self.budget.samples, **mix}, repeat)
-            self._record["trials"][key] = {name: frames.score(network) for name, frames in self.frames.items()}
-            self._save()
-        return dict(self._record["trials"][key])
+    def run(self, mix: Mapping[str, int], repeat: int = 0) -> Result:
+        """Returns the "accuracy" and "f1" on each set of frames, after training on the plain samples and the mix."""
+        name = ", ".join([*(f"{kind} {count}" for kind, count in mix.items() if count), f"repeat {repeat}"])
+        if not self._study.is_finished(name):
+            network = self._train({_PLAIN: self.budget.samples, **mix}, repeat)
+            self._study.finish(name, {kind: frames.score(network) for kind, frames in self.frames.items()})
+        return self._study.result(name)
 
-    def _save(self) -> None:
-        with replacing(self._out / "trials.json") as draft:
-            draft.write_text(json.dumps(self._record, indent=1))
-
-    def _trained(self, mix: Mapping[str, int], repeat: int) -> LeNet:
+    def _train(self, mix: Mapping[str, int], repeat: int) -> LeNet:
         rng, device = np.random.default_rng([self.budget.seed, repeat]), best_device()
         torch.manual_seed(rng.integers(2**31))
         pairs = np.concatenate([self._pools[name][: count // 2] for name, count in mix.items()])
-        network, precision = LeNet().to(device), autocast_for(device, bfloat16=has_bfloat16(device))
+        network, autocast = LeNet().to(device), autocast_for(device, bfloat16=has_bfloat16(device))
         optimiser = torch.optim.Adam(network.parameters(), fused=True)
         for step in range(self.budget.steps):
             images = np.concatenate(pairs[rng.integers(len(pairs), size=_BATCH // 2)])
             optimiser.param_groups[0]["lr"] = _LEARNING_RATE * (1 - step / self.budget.steps)
             optimiser.zero_grad()
-            lenet_loss(network, Patches(images, np.arange(_BATCH) % 2 == 0), precision)["class"].backward()
+            lenet_loss(network, Patches(images, np.arange(_BATCH) % 2 == 0), autocast)["class"].backward()
             optimiser.step()
         return network.cpu()
 
@@ -91,7 +79,7 @@ class Trials:
     def _pools(self) -> dict[str, Array]:
         pools = {}
         for number, name in enumerate((_PLAIN, *AUGMENTATIONS)):
-            path = self._out / "samples" / f"{name}.npy"
+            path = self._study.path / "samples" / f"{name}.npy"
             if not path.exists():
                 with replacing(path) as draft:
                     np.save(draft, self._pairs(np.random.default_rng([self.budget.seed, number]), name))
@@ -99,14 +87,14 @@ class Trials:
         return pools
 
     def _pairs(self, rng: np.random.Generator, name: str) -> Array:
-        """(samples / 2, 2, 1, PATCH_PX, PATCH_PX): a casualty's patch and another's."""
+        """Returns (samples / 2, 2, 1, PATCH_PX, PATCH_PX): pairs of a casualty's patch and another's."""
         wanted, bodies, others = self.budget.samples // 2, list[Array](), list[Array]()
         with_casualty = [index for index in self._training if self._data.entries[index].labels.names.count(CASUALTY)]
         with tqdm(desc=f"sampling, {name}", total=wanted, unit="pair") as progress:
             for _ in range(50 * wanted if with_casualty else 0):
                 index = int(rng.choice(with_casualty if len(bodies) < len(others) else self._training))
-                if view := augmented_heightmap(rng, self._data, index, [name], local_ground=False):
-                    found = labelled_patches(view)
+                if sample := augmented_heightmap(rng, self._data, index, [name], local_ground=False):
+                    found = labelled_patches(sample)
                     bodies.extend(found[0])
                     others.extend(found[1])
                 progress.update(min(len(bodies), len(others), wanted) - progress.n)

@@ -1,4 +1,4 @@
-"""The study's tables and plots, beside the paper's figures."""
+"""This module writes the sim-to-real study's tables and plots, beside the paper's figures."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,8 @@ from statistics import fmean, stdev
 
 from matplotlib.figure import Figure
 
-from subt_detection.studies.sim_to_real.runs import SVM, UNTRAINED, Result, Run
+from subt_detection.studies.sim_to_real.runs import SVM, UNTRAINED, Run
+from subt_detection.studies.study_folder import Result
 
 _NETWORKS = {"votenet": "VoteNet", "parta2": "Part-A2"}
 _TITLES = {"votenet": "Table III", "parta2": "Table IV"}
@@ -35,9 +36,9 @@ class Report:
         self._networks = [network for network in _NETWORKS if (network, UNTRAINED) in self._seeds]
 
     def tables(self) -> str:
-        """As Markdown. A figure is the mean and the sample deviation over the seeds."""
+        """Returns the tables as Markdown. A figure is the mean and the sample deviation over the seeds."""
         first = self._seeds[SVM, SVM][0]
-        columns = [*first["ap"], "mAP", *(f"mAP, {_plain(Path(folder).name)}" for folder in first["map"])]
+        columns = [*first["ap"], "mAP", *(f"mAP, {_escape_markdown(Path(folder).name)}" for folder in first["map"])]
         parts = []
         for network in self._networks:
             rows = [
@@ -48,7 +49,7 @@ class Report:
             parts.append(_table(title, ["method", *columns, "the paper's mAP"], rows))
         levels = []
         for network in self._networks:
-            figures = [_spread(self._means(network, variant)) for variant in _LEVELS.values()]
+            figures = [_mean_and_deviation(self._means(network, variant)) for variant in _LEVELS.values()]
             levels.append([_NETWORKS[network], *figures, _PAPER_LEVELS[network]])
         header = ["network", *(f"level {level}" for level in _LEVELS), "the paper's"]
         parts.append(_table("Table V: the mAP of AT-AS by the critic's level", header, levels))
@@ -56,7 +57,7 @@ class Report:
         return "\n".join([*parts, _table("The classical baseline", ["method", *columns], baseline)])
 
     def draw(self, path: Path) -> None:
-        """Every seed is a dot."""
+        """Draws each method's mAP, with a dot for every seed."""
         figure = Figure((11, 3.8), layout="constrained")
         (panels,) = figure.subplots(1, len(self._networks), squeeze=False)
         for axes, network in zip(panels, self._networks, strict=True):
@@ -81,15 +82,15 @@ class Report:
     def _figures(self, network: str, variant: str) -> list[str]:
         seeds = self._seeds[network, variant]
         classes, tests = ([[one[kind][name] for one in seeds] for name in seeds[0][kind]] for kind in ("ap", "map"))
-        return [_spread(values) for values in (*classes, self._means(network, variant), *tests)]
+        return [_mean_and_deviation(values) for values in (*classes, self._means(network, variant), *tests)]
 
 
-def _spread(values: Sequence[float]) -> str:
+def _mean_and_deviation(values: Sequence[float]) -> str:
     return f"{fmean(values):.3f}" + (f" ± {stdev(values):.3f}" if len(values) > 1 else "")
 
 
-def _plain(name: str) -> str:
-    """A folder's name is no Markdown."""
+def _escape_markdown(name: str) -> str:
+    """Returns a folder's name with all that Markdown could take for syntax escaped."""
     return "".join(letter if letter.isalnum() or letter in "-_ " else f"&#{ord(letter)};" for letter in name)
 
 

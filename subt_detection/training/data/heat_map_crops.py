@@ -1,4 +1,4 @@
-"""The heat map's batches and losses."""
+"""This module draws the heat-map network's batches: square crops of heightmaps, with their targets."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,13 +21,15 @@ _EDGE_M = 0.3  # A body whose centre is nearer than this to a crop's edge is ign
 
 @dataclass(frozen=True)
 class HeatMapCrop:
+    """A HeatMapCrop holds the input and targets of one crop or, stacked, of a batch."""
+
     channels: Array  # (CHANNELS, side, side)
     heat: Array  # (side / 4, side / 4): 1 round a body's centre, falling to 0 at its outline; -1 where ignored
     boxes: Array  # (side / 4, side / 4, 7): of that body, from each cell's centre on the ground
 
 
 def draw_crops(rng: Generator, sources: Sources, config: Training) -> HeatMapCrop:
-    """Crops, stacked."""
+    """Returns a batch of crops, stacked."""
     side = BLOCK * round(config.crop_m / CELL_M / BLOCK)
     samples = random_heightmaps(rng, sources, config, local_ground=True)
     endless = (crop for sample in samples for crop in _crops(rng, sample, side))
@@ -40,7 +42,7 @@ def draw_crops(rng: Generator, sources: Sources, config: Training) -> HeatMapCro
 
 
 def _crops(rng: Generator, sample: HeightmapSample, side: int) -> Iterator[HeatMapCrop]:
-    """One round a casualty, if there is one, and one round anything of a body's height."""
+    """Yields a crop round a casualty, if there is one, and a crop round anything of a body's height."""
     heightmap, bodies = sample.heightmap, sample.truth.boxes[sample.truth.counted]
     channels = heightmap_input(heightmap, sample.image)
     candidates = np.argwhere((heightmap.mean_m > _BODY_HEIGHTS_M[0]) & (heightmap.top_m < _BODY_HEIGHTS_M[1]))
@@ -56,7 +58,7 @@ def _crops(rng: Generator, sample: HeightmapSample, side: int) -> Iterator[HeatM
 
 
 def _targets(sample: HeightmapSample, first: Array, side: int) -> tuple[Array, Array]:
-    """For a crop whose first cell is at that row and column of the heightmap."""
+    """Returns the target heat and boxes of a crop whose first cell is at that row and column of the heightmap."""
     heightmap = sample.heightmap
     cells = first[:, None, None] + HEAT_STRIDE * (np.indices((side // HEAT_STRIDE,) * 2) + 0.5)
     x, y = heightmap.corner[:, None, None] + cells * CELL_M

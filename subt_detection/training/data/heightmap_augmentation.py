@@ -1,4 +1,4 @@
-"""The ResQNet paper's augmentations, with the settings of its Table II."""
+"""This module implements the ResQNet paper's augmentations, with the settings of its Table II."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -34,7 +34,10 @@ def periodic_noise(rng: Generator, image: Array) -> Array:
 
 
 def sensor_noise(rng: Generator, points: Array) -> Array:
-    """The paper's 0.1, 0.2 and 0.25 have no unit. In metres they would bury a body; they are read as decimetres."""
+    """Returns the points with Gaussian noise.
+
+    The paper's 0.1, 0.2 and 0.25 have no unit. In metres they would bury a body, so they are read as decimetres.
+    """
     return points + np.float32(rng.choice([0.01, 0.02, 0.025])) * rng.standard_normal(points.shape, np.float32)
 
 
@@ -43,7 +46,7 @@ def down_sampling(rng: Generator, points: Array) -> Array:
 
 
 def segment_removal(rng: Generator, points: Array) -> Array:
-    """A square of 50, 100 or 150 pixels goes, round the line of sight to one of the points."""
+    """Returns the points less a square of 50, 100 or 150 pixels, round the line of sight to one of them."""
     ahead = points[rng.integers(len(points))]
     bearing, slope = np.arctan2(ahead[1], ahead[0]), np.arctan2(ahead[2], np.hypot(*ahead[:2]))
     forward, left, up = rotate_points(points, Rotation.from_euler("zy", [-bearing, slope]).as_matrix()).T
@@ -64,7 +67,7 @@ CLOUD_AUGMENTATIONS: dict[str, Augment] = {
 
 
 def random_transform(rng: Generator, sample: Sample, ground: Ground) -> tuple[Sample, float]:
-    """Levelled, then mirrored, rotated, scaled and shifted; with the sensor's height above the ground.
+    """Returns the sample levelled, mirrored, rotated, scaled and shifted, and the sensor's height above the ground.
 
     A camera's heightmap has x ahead, so most turns are small. The others are for a LiDAR's, which goes all round.
     """

@@ -1,4 +1,4 @@
-"""A data set's heightmaps, augmented."""
+"""This module makes augmented heightmaps of a data set's clouds."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import asdict, dataclass
@@ -25,11 +25,13 @@ from subt_detection.training.recipe import Training
 
 CELL_M = 0.04
 _CROP = Settings.rgbd_max_range_m, Settings.min_height_m, Settings.max_height_m
-_MOST_CLOUDS_A_CROP = 100
+_MAX_CLOUDS_PER_CROP = 100
 
 
 @dataclass(frozen=True)
 class HeightmapSample:
+    """A HeightmapSample is a heightmap with its image and its ground truth."""
+
     heightmap: Heightmap
     image: Array
     truth: GroundTruth  # in the heightmap's frame
@@ -38,12 +40,13 @@ class HeightmapSample:
 def random_heightmaps(
     rng: Generator, sources: Sources, config: Training, *, local_ground: bool
 ) -> Iterator[HeightmapSample]:
-    """Ends with an error, should a batch draw on and on without filling."""
+    """Yields samples for one batch, and raises InputError should the batch draw on and on without filling."""
     shares = asdict(config.augmentations)
-    for _ in range(_MOST_CLOUDS_A_CROP * config.crops):
-        data, names = sources.either(rng, config), [name for name, share in shares.items() if rng.random() < share]
-        if heightmap := augmented_heightmap(rng, data, int(rng.integers(len(data))), names, local_ground=local_ground):
-            yield heightmap
+    for _ in range(_MAX_CLOUDS_PER_CROP * config.crops):
+        data = sources.draw_source(rng, config)
+        names = [name for name, share in shares.items() if rng.random() < share]
+        if sample := augmented_heightmap(rng, data, int(rng.integers(len(data))), names, local_ground=local_ground):
+            yield sample
     raise InputError(
         "the data set gives too little to train ResQNet on: it needs level clouds, z up, with the ground in view, "
         "that show casualties and other things"
@@ -53,7 +56,7 @@ def random_heightmaps(
 def augmented_heightmap(
     rng: Generator, data: DataSet, index: int, names: Collection[str], *, local_ground: bool
 ) -> HeightmapSample | None:
-    """With the named augmentations, and always mirrored, rotated, scaled and shifted. None without ground in view."""
+    """Returns a sample with a random transform and the named augmentations, or None without ground in view."""
     if (ground := _ground(data, index)) is None:
         return None
     sample = data[index]
@@ -72,7 +75,7 @@ def augmented_heightmap(
 
 @lru_cache(maxsize=100_000)
 def _ground(data: DataSet, index: int) -> Ground | None:
-    """Kept, as finding it takes as long as all the rest."""
+    """Returns a cloud's ground. It is cached, as finding it takes as long as all the rest."""
     try:
         return find_ground(within_cylinder(data[index].points, np.zeros(3), *_CROP), level=True)
     except NoGroundError:

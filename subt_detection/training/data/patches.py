@@ -1,4 +1,4 @@
-"""The LeNet's batches and loss."""
+"""This module draws the LeNet's batches: the image patches round contours."""
 
 from dataclasses import dataclass
 
@@ -23,7 +23,7 @@ class Patches:
 
 
 def labelled_patches(sample: HeightmapSample) -> tuple[Array, Array]:
-    """The patches of the sample's casualties, and those of its other regions."""
+    """Returns the patches of the sample's casualties, and those of its other regions."""
     boxes, squares = contour_regions(sample.heightmap)
     body = (iou(boxes, sample.truth.boxes[sample.truth.counted]) > _BODY_IOU).any(axis=1)
     other = ~(containment(boxes, sample.truth.boxes) > _TOUCHING).any(axis=1)
@@ -31,7 +31,7 @@ def labelled_patches(sample: HeightmapSample) -> tuple[Array, Array]:
 
 
 def draw_patches(rng: Generator, sources: Sources, config: Training) -> Patches:
-    """As many casualties as other things."""
+    """Returns a batch with as many casualties as other things."""
     bodies: list[Array] = []
     others: list[Array] = []
     supply = random_heightmaps(rng, sources, config, local_ground=False)

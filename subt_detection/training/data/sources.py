@@ -1,4 +1,4 @@
-"""The data that a run draws from: simulated, real, and real without labels."""
+"""This module holds the data that a run draws from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,12 +14,14 @@ _NONE = DataSet([], ())
 
 @dataclass(frozen=True)
 class Sources:
+    """Sources are a run's training data: simulated, real, and real without labels."""
+
     synthetic: DataSet
     real: DataSet = _NONE
     unlabelled: DataSet = _NONE
 
     def used_by(self, method: str) -> "Sources":
-        """Less what the method leaves out. Raises InputError if it lacks what the method needs."""
+        """Returns the sources less what the method leaves out. Raises InputError if they lack what it needs."""
         aligns = method in ALIGNING_METHODS
         if aligns and not (self.synthetic and (self.real or self.unlabelled)):
             raise InputError(f"the method '{method}' needs simulated data sets, and --real or --unlabelled ones")
@@ -34,8 +36,9 @@ class Sources:
         return Sources(DataSet(self.synthetic.entries, classes), DataSet(self.real.entries, classes), self.unlabelled)
 
     def real_share(self, config: Training) -> float:
-        """Of the labelled clouds that are drawn."""
+        """Returns the share of real clouds among the labelled ones that are drawn."""
         return config.real_ratio / (config.real_ratio + 1) if self.synthetic and self.real else float(bool(self.real))
 
-    def either(self, rng: Generator, config: Training) -> DataSet:
+    def draw_source(self, rng: Generator, config: Training) -> DataSet:
+        """Returns the real or the simulated data, at random in that ratio."""
         return self.real if rng.random() < self.real_share(config) else self.synthetic

@@ -1,4 +1,4 @@
-"""Muon (Jordan et al., 2024): momentum, made orthogonal, for weight matrices.
+"""This module implements Muon (Jordan et al., 2024): momentum, made orthogonal, for weight matrices.
 
 torch's own always works in bfloat16, whose products take ten times as long on a processor without them.
 """
@@ -23,15 +23,15 @@ class Muon(torch.optim.Optimizer):
         for weight in group["params"]:
             momentum = self.state[weight].setdefault("momentum_buffer", torch.zeros_like(weight))
             momentum.lerp_(weight.grad, 1 - _MOMENTUM)
-            direction = _orthogonalised(weight.grad.lerp(momentum, _MOMENTUM).flatten(1).to(self._dtype))
+            direction = _orthogonalise(weight.grad.lerp(momentum, _MOMENTUM).flatten(1).to(self._dtype))
             weight.mul_(1 - group["lr"] * self._weight_decay)
             # Scaled to the size of an AdamW step, so that one learning rate serves both.
             weight.add_(direction.reshape(weight.shape), alpha=-0.2 * group["lr"] * max(direction.shape) ** 0.5)
 
 
-def _orthogonalised(matrix: Tensor) -> Tensor:
+def _orthogonalise(matrix: Tensor) -> Tensor:
     if matrix.shape[0] > matrix.shape[1]:
-        return _orthogonalised(matrix.T).T
+        return _orthogonalise(matrix.T).T
     linear, cubic, quintic = _POLYNOMIAL
     matrix = matrix / matrix.norm().clamp(min=1e-7)
     for _ in range(5):

@@ -1,4 +1,4 @@
-"""Showing how a run goes: a bar in the terminal, and curves for TensorBoard."""
+"""This module shows how a run goes, with a bar in the terminal and curves for TensorBoard."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,8 +11,8 @@ from subt_detection.training.loop.fit import VALIDATION_MAP
 
 
 def show_progress(steps: Iterable[dict[str, float]], start: Checkpoint, folder: Path) -> None:
-    """On resuming, the curves drop what was drawn after the checkpoint."""
-    shown: dict[str, float] = {}
+    """Runs the steps and shows their metrics. On resuming, the curves drop what was drawn after the checkpoint."""
+    smoothed: dict[str, float] = {}
     total = start.spec.total_steps
     with (
         SummaryWriter(folder / "curves", purge_step=start.step + 1, flush_secs=10) as curves,
@@ -21,5 +21,5 @@ def show_progress(steps: Iterable[dict[str, float]], start: Checkpoint, folder: 
         for step, metrics in enumerate(bar, start=start.step + 1):
             for name, value in metrics.items():
                 curves.add_scalar(name, value, step)
-                shown[name] = value if name == VALIDATION_MAP else 0.98 * shown.get(name, value) + 0.02 * value
-            bar.set_postfix(shown, refresh=False)
+                smoothed[name] = value if name == VALIDATION_MAP else 0.98 * smoothed.get(name, value) + 0.02 * value
+            bar.set_postfix(smoothed, refresh=False)

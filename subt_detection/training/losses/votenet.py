@@ -1,4 +1,4 @@
-"""VoteNet's standard loss: votes + 0.5 objectness + box + 0.1 class. Scored seeds add a term of their own."""
+"""This module computes VoteNet's standard loss: votes + 0.5 objectness + box + 0.1 class."""
 
 import torch
 from torch import Tensor
@@ -13,30 +13,31 @@ _OBJECTNESS_WEIGHTS = (0.2, 0.8)
 
 
 def votenet_loss(votes: Votes, proposals: Proposals, targets: Targets) -> dict[str, Tensor]:
+    """Returns the weighted terms. Scored seeds add one of their own."""
     foreground = Foreground.of(votes.seeds, targets)
     misses_m = votes.positions[foreground.seeds] - targets.boxes[foreground.owners, :3]
-    terms = {"votes": misses_m.abs().sum(1) @ foreground.shares} | _of_proposals(votes, proposals, targets)
+    terms = {"votes": misses_m.abs().sum(1) @ foreground.weights} | _proposal_loss(votes, proposals, targets)
     if votes.logits is not None:
         terms["foreground"] = 2 * foreground.focal_loss(votes.logits, targets)
     return terms
 
 
-def _of_proposals(votes: Votes, proposals: Proposals, targets: Targets) -> dict[str, Tensor]:
+def _proposal_loss(votes: Votes, proposals: Proposals, targets: Targets) -> dict[str, Tensor]:
     clusters = votes.positions[proposals.leaders].detach()
     distances_m, owners = (clusters[:, None] - targets.boxes[:, :3]).norm(dim=2).min(1)
     gaps_m, nearest = targets.nearest(clusters)
     near = (distances_m < _NEAR_M) & targets.counted[owners]
-    judged = near | ((distances_m > _FAR_M) & ((gaps_m > 0) | targets.counted[nearest]))
+    scored = near | ((distances_m > _FAR_M) & ((gaps_m > 0) | targets.counted[nearest]))
     weights = clusters.new_tensor(_OBJECTNESS_WEIGHTS)
     objectness = functional.cross_entropy(proposals.objectness, near.long(), weights, reduction="none")
 
     chosen = torch.nonzero(near)[:, 0]
     owners = owners[chosen]
-    boxes, shares = targets.boxes[owners], balanced_weights(owners)
+    boxes, box_weights = targets.boxes[owners], balanced_weights(owners)
     shapes = binned_boxes.errors(proposals.shapes[chosen], boxes, votes.bearings[proposals.leaders[chosen]])
     classes = functional.cross_entropy(proposals.logits[chosen], targets.classes[owners], reduction="none")
     return {
-        "objectness": 0.5 * objectness @ judged.float() / (weights[near.long()] @ judged.float()).clamp(min=1),
-        "boxes": (smooth_l1(proposals.centres[chosen] - boxes[:, :3]) + shapes) @ shares,
-        "classes": 0.1 * classes @ shares,
+        "objectness": 0.5 * objectness @ scored.float() / (weights[near.long()] @ scored.float()).clamp(min=1),
+        "boxes": (smooth_l1(proposals.centres[chosen] - boxes[:, :3]) + shapes) @ box_weights,
+        "classes": 0.1 * classes @ box_weights,
     }

@@ -1,1 +1,1 @@
-"""The torch networks and their losses."""
+"""This package defines the torch modules."""

@@ -1,7 +1,7 @@
-"""A box's shape as VoteNet predicts it: a heading bin and a size template, each with a residual.
+"""This module codes a box's shape as VoteNet does: a heading bin and a size template, each with a residual.
 
-A box has no front, so the bins of 30 degrees span half a turn. The templates are sizes, not classes: a survivor may
-sit or lie, and a user's own class needs none of its own.
+A box has no front, so the bins of 30 degrees span half a turn. The templates are sizes, not classes: a survivor may sit
+or lie, and a user's own class needs none of its own.
 """
 
 import torch
@@ -25,7 +25,7 @@ SIZE = sum(_PARTS)
 
 
 def decode(centres: Tensor, shapes: Tensor, bearings: Tensor) -> Tensor:
-    """Boxes (P, 7); each heading is from its bearing (P, 2)."""
+    """Returns boxes (P, 7). Each heading is predicted from its bearing (P, 2)."""
     bin_logits, bin_residuals, size_logits, size_residuals = shapes.split(_PARTS, 1)
     bins, templates = bin_logits.argmax(1, keepdim=True), size_logits.argmax(1)
     sight_rad = torch.atan(bearings[:, 1:] / (bearings[:, :1] + 1e-12))
@@ -35,7 +35,7 @@ def decode(centres: Tensor, shapes: Tensor, bearings: Tensor) -> Tensor:
 
 
 def errors(shapes: Tensor, boxes: Tensor, bearings: Tensor) -> Tensor:
-    """(P,): the loss of each shape for its true box, with VoteNet's weights."""
+    """Returns the loss (P,) of each shape for its true box, with VoteNet's weights."""
     bin_logits, bin_residuals, size_logits, size_residuals = shapes.split(_PARTS, 1)
     across = boxes[:, 4] > boxes[:, 3]
     sizes = torch.where(across[:, None], boxes[:, [4, 3, 5]], boxes[:, 3:6])
@@ -43,15 +43,15 @@ def errors(shapes: Tensor, boxes: Tensor, bearings: Tensor) -> Tensor:
     bins = headings.round().long() % _BINS
     ratios = (sizes[:, None] / sizes.new_tensor(_TEMPLATES_M)).log()
     templates = ratios.square().sum(2).argmin(1)
-    choosing = functional.cross_entropy(bin_logits, bins, reduction="none")
-    choosing = choosing + functional.cross_entropy(size_logits, templates, reduction="none")
-    turning = functional.huber_loss(
+    classification = functional.cross_entropy(bin_logits, bins, reduction="none")
+    classification = classification + functional.cross_entropy(size_logits, templates, reduction="none")
+    heading_errors = functional.huber_loss(
         bin_residuals.gather(1, bins[:, None])[:, 0], 2 * (headings - headings.round()), reduction="none"
     )
-    sizing = functional.smooth_l1_loss(
+    size_errors = functional.smooth_l1_loss(
         _of_template(size_residuals, templates), _of_template(ratios.flatten(1), templates), reduction="none", beta=0.1
     )
-    return 0.1 * choosing + turning + sizing.mean(1)
+    return 0.1 * classification + heading_errors + size_errors.mean(1)
 
 
 def _of_template(triples: Tensor, templates: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Boxes as a network predicts them: with no jump where a box is square or turned by half a turn.
+"""This module codes boxes for a network, with no jump where a box is square or rotated by half a turn.
 
 A code is the centre (3), the logs of the footprint's mean side and of the height (2), and the elongation (2):
 log(length / width) times the cosine and sine of twice the yaw. Codes of one object can be averaged.
@@ -18,7 +18,7 @@ def encode(boxes: Tensor) -> Tensor:
 
 
 def decode(codes: Tensor) -> Tensor:
-    """Boxes whose length is their longer side."""
+    """Returns boxes whose length is their longer side."""
     side, height, cos, sin = codes[:, 3:].clamp(-4, 4).unbind(1)
     stretch = (cos * cos + sin * sin).sqrt()
     yaw = torch.atan(sin / (cos + 1e-12)) / 2 + (cos + 1e-12 < 0) * (torch.pi / 2)
@@ -27,28 +27,28 @@ def decode(codes: Tensor) -> Tensor:
 
 
 def rotate_z(vectors: Tensor, yaws: Tensor) -> Tensor:
-    """Rows turned in their first two columns."""
+    """Returns the rows, each rotated in its first two columns by its own yaw."""
     cos, sin = yaws.cos()[:, None], yaws.sin()[:, None]
     x, y = vectors[:, :1], vectors[:, 1:2]
     return torch.cat([x * cos - y * sin, x * sin + y * cos, vectors[:, 2:]], 1)
 
 
 def facing_away(boxes: Tensor, bearings: Tensor) -> Tensor:
-    """The same boxes with their +x pointing away from the sensor, which gives their parts a front and a back."""
+    """Returns the same boxes with their +x pointing away from the sensor, so that their parts have a front."""
     towards = rotate_z(bearings, -boxes[:, 6])[:, :1] < 0
     return torch.cat([boxes[:, :6], boxes[:, 6:] + towards * torch.pi], 1)
 
 
 def residuals(boxes: Tensor, proposals: Tensor) -> Tensor:
-    """What turns each proposal into its box, in the proposal's own frame."""
+    """Returns the change of code that takes each proposal to its box, in the proposal's own frame."""
     centres = rotate_z(boxes[:, :3] - proposals[:, :3], -proposals[:, 6]) / proposals[:, 3:6]
     local = torch.cat([centres, boxes[:, 3:6], boxes[:, 6:] - proposals[:, 6:]], 1)
     return encode(local) - _own_code(proposals)
 
 
-def apply_residuals(proposals: Tensor, changes: Tensor) -> Tensor:
-    """The inverse of `residuals`."""
-    local = decode(_own_code(proposals) + changes)
+def apply_residuals(proposals: Tensor, offsets: Tensor) -> Tensor:
+    """Returns the boxes of which these are the `residuals`."""
+    local = decode(_own_code(proposals) + offsets)
     centres = proposals[:, :3] + rotate_z(local[:, :3] * proposals[:, 3:6], proposals[:, 6])
     return torch.cat([centres, local[:, 3:6], local[:, 6:] + proposals[:, 6:]], 1)
 

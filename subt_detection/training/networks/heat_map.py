@@ -1,4 +1,4 @@
-"""ResQNet past the paper: a fully convolutional network that gives a heat map of body centres, and a box at each."""
+"""This module defines our own form of ResQNet, a fully convolutional network."""
 
 import torch
 from torch import Tensor, nn
@@ -25,6 +25,8 @@ class _Residual(nn.Module):
 
 
 class HeatMap(nn.Module):
+    """The HeatMap network gives a heat map of body centres, and a box at each of its cells."""
+
     def __init__(self) -> None:
         super().__init__()
         fine, middle, coarse = _WIDTHS
@@ -46,11 +48,12 @@ class HeatMap(nn.Module):
             self.output.bias = nn.Parameter(torch.tensor([-4.0, 0, 0, 0.15, 0, -1.1, 0, 0]))  # rare, and a body's size
 
     def forward(self, heightmaps: Tensor) -> tuple[Tensor, Tensor]:
-        """Boxes (B, rows / 4, columns / 4, 7), each from its cell's centre on the ground, and their scores."""
+        """Returns boxes (B, rows / 4, columns / 4, 7), each from its cell's centre on the ground, and their scores."""
         logits, codes = self.predict(heightmaps)
         return box_code.decode(codes.flatten(0, 2)).reshape(codes.shape), logits.sigmoid()
 
     def predict(self, heightmaps: Tensor) -> tuple[Tensor, Tensor]:
+        """Returns the logit and the box code of each cell."""
         middle = self.middle(self.fine(heightmaps))
         merged = middle + functional.interpolate(self.coarse(middle), scale_factor=2.0)
         output = self.output(self.head(merged)).float().permute(0, 2, 3, 1)

@@ -1,4 +1,4 @@
-"""Layers for rows of points or voxels."""
+"""This module defines layers for rows of points or voxels."""
 
 import torch
 from torch import Tensor, nn
@@ -7,11 +7,11 @@ CPU_ROW_STEP = 256  # A bfloat16 product compiles a kernel for each new shape, s
 
 
 class RaggedLinear(nn.Linear):
-    """A linear layer for a number of rows that is never the same twice."""
+    """A RaggedLinear is a linear layer for a number of rows that is never the same twice."""
 
     def forward(self, rows: Tensor) -> Tensor:
         if torch.is_autocast_enabled("cpu") and len(rows) % CPU_ROW_STEP:
-            return super().forward(rounded_up(rows))[: len(rows)]
+            return super().forward(pad_rows(rows))[: len(rows)]
         return super().forward(rows)
 
 
@@ -19,17 +19,17 @@ def dense(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(RaggedLinear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs), nn.ReLU())
 
 
-def rounded_up(rows: Tensor) -> Tensor:
+def pad_rows(rows: Tensor) -> Tensor:
     return nn.functional.pad(rows, (0, 0, 0, -len(rows) % CPU_ROW_STEP))
 
 
 def rows_at(rows: Tensor, table: Tensor) -> Tensor:
-    """(N, C) rows at each index of an (M, K) table: (M, K, C)."""
+    """Returns the rows (N, C) at each index of a table (M, K), as (M, K, C)."""
     return rows.index_select(0, table.reshape(-1)).reshape(-1, table.shape[1], rows.shape[1])
 
 
 def pooled(values: Tensor, cells: Tensor, cell_count: int, reduce: str) -> Tensor:
-    """Each row of values reduced into its cell; every cell starts at zero."""
+    """Returns the rows of values reduced into their cells. Every cell starts at zero."""
     empty = values.new_zeros(cell_count, values.shape[1])
     return empty.scatter_reduce(0, cells[:, None].expand_as(values), values, reduce)
 

@@ -1,4 +1,4 @@
-"""The ResQNet paper's classifier: LeNet, with two classes."""
+"""This module defines the ResQNet paper's classifier: LeNet, with two classes."""
 
 from torch import Tensor, nn
 
@@ -17,7 +17,7 @@ class LeNet(nn.Module):
         self.output = nn.Linear(500, 2)
 
     def forward(self, patches: Tensor) -> Tensor:
-        """The chance (R,) that each patch (R, 1, PATCH_PX, PATCH_PX) shows a casualty."""
+        """Returns the chance (R,) that each patch (R, 1, PATCH_PX, PATCH_PX) shows a casualty."""
         return self.logits(patches).softmax(1)[:, 1]
 
     def logits(self, patches: Tensor) -> Tensor:

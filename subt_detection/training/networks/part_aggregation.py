@@ -1,4 +1,4 @@
-"""Part-A2's second stage: RoI-aware pooling, then a small network that rescores and refines each proposal."""
+"""This module defines Part-A2's second half: RoI-aware pooling, and a small network that rescores each proposal."""
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +10,7 @@ _CONTEXT_M = 0.2  # The pool reaches this far past a proposal: what a thing stan
 
 
 def roi_members(positions: Tensor, rois: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Every pair of a RoI and a voxel in its pool: both indices, and the voxel's position in the RoI's frame."""
+    """Returns every pair of a RoI and a voxel in its pool: both indices, and the voxel's position in the RoI."""
     reach = rois[:, 3:6] / 2 + _CONTEXT_M
     radius = reach[:, :2].norm(dim=1, keepdim=True)
     near = ((positions[:, 0] - rois[:, :1]).abs() < radius) & ((positions[:, 1] - rois[:, 1:2]).abs() < radius)
@@ -25,7 +25,7 @@ class PartAggregation(nn.Module):
     def __init__(self, inputs: int, width: int, pool_size: int, classes: int) -> None:
         super().__init__()
         self.pool_size, self.width = pool_size, width
-        # Each voxel also gets its place in metres (3) and in the pool (3), and its bearing in the RoI's frame (2).
+        # Each voxel also gets its position in metres (3) and in the pool (3), and its bearing in the RoI's frame (2).
         self.embed = nn.Sequential(nn.Linear(inputs + 8, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU())
         self.convs = nn.Sequential(
             nn.Conv3d(width + 4, 3 * width // 2, 3), nn.ReLU(), nn.Conv3d(3 * width // 2, 2 * width, 2, 2), nn.ReLU()
@@ -45,12 +45,13 @@ class PartAggregation(nn.Module):
     def forward(
         self, rois: Tensor, roi_scores: Tensor, members: tuple[Tensor, Tensor], features: Tensor, parts: Tensor
     ) -> Tensor:
-        """Class logits and box residuals for each RoI.
+        """Returns class logits and box residuals for each RoI.
 
-        `members` is the RoI index and local position of each pair; `features` end in the pair's bearing, and
-        `parts` are its part location (3) and foreground score (1). Parts are averaged in a cell, features maximised.
+        `members` is the RoI index and local position of each pair; `features` end in the pair's bearing, and `parts`
+        are its part location (3) and foreground score (1). Parts are averaged in a cell, features maximised.
         """
-        (roi, local), size = members, self.pool_size
+        roi, local = members
+        size = self.pool_size
         share = local / (rois[roi, 3:6] / 2 + _CONTEXT_M)
         x, y, z = ((share + 1) * (size / 2)).long().unbind(1)
         cells = ((roi * size + x) * size + y) * size + z

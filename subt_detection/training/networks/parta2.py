@@ -1,4 +1,4 @@
-"""Part-A2, anchor-free (Shi et al., 2020): a part-aware first stage proposes, a part-aggregation stage decides."""
+"""This module defines anchor-free Part-A2 (Shi et al., 2020): part-aware seeds propose, part aggregation rescores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -78,7 +78,7 @@ PRESETS = {
 
 @dataclass(frozen=True)
 class Seeds:
-    """What the first stage says of each voxel of the seed level, and what it hands to the second."""
+    """Seeds hold what the U-Net predicts for each voxel of the seed level, and the features for part aggregation."""
 
     positions: Tensor  # (S, 3)
     bearings: Tensor  # (S, 2), from the sensor
@@ -111,7 +111,7 @@ class PartA2(ProposalNetwork):
         return voxel_input(clouds, sensors, **self.preset.preprocessing, finest_neighbours=finest)
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """Boxes (P, 7) and their scores (P, classes), before any judge."""
+        """Returns boxes (P, 7) and their scores (P, classes)."""
         seeds = self.predict_seeds(inputs)
         rois, roi_scores = self.propose(seeds)
         logits, residuals = self.aggregate_parts(seeds, rois, roi_scores)
@@ -145,7 +145,7 @@ class PartA2(ProposalNetwork):
 
     @torch.no_grad()
     def propose(self, seeds: Seeds) -> tuple[Tensor, Tensor]:
-        """Boxes and class scores: one for each cluster of foreground votes, averaged by score. Never none."""
+        """Returns a box and class scores for each cluster of foreground votes, averaged by score; at least one."""
         scores = seeds.logits.sigmoid()
         max_votes, max_proposals = _MAX_VOTES, MAX_PROPOSALS
         if self.training:
@@ -167,7 +167,7 @@ class PartA2(ProposalNetwork):
         return box_code.facing_away(box_code.decode(means[:, :-2]), means[:, -2:]), scores[leaders]
 
     def aggregate_parts(self, seeds: Seeds, rois: Tensor, roi_scores: Tensor) -> tuple[Tensor, Tensor]:
-        """Class logits and box residuals."""
+        """Returns each RoI's class logits and box residuals."""
         roi, voxel, local = roi_members(seeds.levels[0].positions, rois)
         seed = seeds.voxel_seeds[voxel]
         features = [seeds.levels[0].features.index_select(0, voxel), seeds.features.index_select(0, seed)]
@@ -180,7 +180,7 @@ class PartA2(ProposalNetwork):
 
 
 def _top_indices(values: Tensor, threshold: float, limit: int) -> Tensor:
-    """The indices of the values above the threshold, best first; of the highest in any case.
+    """Returns the indices of the values above the threshold, best first, and of the highest in any case.
 
     Too many are thinned evenly: keeping the best would let one large object crowd out the small ones.
     """

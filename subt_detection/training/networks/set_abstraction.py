@@ -1,4 +1,4 @@
-"""PointNet++'s layers, over the tables of `detectors.point_input`.
+"""This module defines PointNet++'s layers, over the tables of `detectors.point_input`.
 
 Offsets are taken along the line of sight, across it and up. A scene that turns about the sensor so gives the same
 features, and no weights are spent on learning each object from every bearing.
@@ -14,7 +14,7 @@ from subt_detection.training.networks.layers import CPU_ROW_STEP, RaggedLinear, 
 
 
 def to_sight(offsets: Tensor, bearings: Tensor) -> Tensor:
-    """Offsets (..., 3) in the axes of the lines of sight whose bearings (..., 2) are given."""
+    """Returns the offsets (..., 3) in the axes of the lines of sight whose bearings (..., 2) are given."""
     (x, y, z), (cos, sin) = offsets.unbind(-1), bearings.unbind(-1)
     return torch.stack([x * cos + y * sin, y * cos - x * sin, z], -1)
 
@@ -24,7 +24,7 @@ def from_sight(offsets: Tensor, bearings: Tensor) -> Tensor:
 
 
 class SetAbstraction(nn.Module):
-    """A network over each pair of a centre and a neighbour, the maximum over the neighbours, and residual blocks."""
+    """A SetAbstraction runs an MLP on each pair of a centre and a neighbour, pools them, and adds residual blocks."""
 
     def __init__(self, inputs: int, pair_widths: Sequence[int], blocks: int) -> None:
         super().__init__()
@@ -42,7 +42,7 @@ class SetAbstraction(nn.Module):
         self.blocks = nn.Sequential(*(ResidualBlock(width) for _ in range(blocks)))
 
     def forward(self, features: Tensor, groups: Tensor, offsets: Tensor) -> Tensor:
-        """Features (M, width) from features (N, inputs), groups (M, K), and offsets (M, K, 3) in radii."""
+        """Returns features (M, width) from features (N, inputs), groups (M, K), and offsets (M, K, 3) in radii."""
         count = groups.shape[0]
         if torch.is_autocast_enabled("cpu"):  # Repeating a few groups spares every layer its own padding.
             rows = torch.arange(count + -count % CPU_ROW_STEP) % count
@@ -56,14 +56,14 @@ class SetAbstraction(nn.Module):
 
 
 class FeaturePropagation(nn.Module):
-    """A coarser level's features, interpolated from the three nearest points and merged with this level's own."""
+    """A FeaturePropagation interpolates a coarser level's features from three points, and merges them with its own."""
 
     def __init__(self, own: int, coarser: int, width: int) -> None:
         super().__init__()
         self.merge = nn.Sequential(dense(own + coarser, width), dense(width, width))
 
-    def forward(self, own: Tensor, coarser: Tensor, nearest: Tensor, shares: Tensor) -> Tensor:
-        interpolated = (rows_at(coarser, nearest) * shares[:, :, None].to(own.dtype)).sum(1)
+    def forward(self, own: Tensor, coarser: Tensor, nearest: Tensor, weights: Tensor) -> Tensor:
+        interpolated = (rows_at(coarser, nearest) * weights[:, :, None].to(own.dtype)).sum(1)
         result: Tensor = self.merge(torch.cat([own, interpolated.to(own.dtype)], 1))
         return result
 

@@ -1,4 +1,4 @@
-"""Sparse convolutions as a gather and a matrix product, over the tables of `geometry.voxels`."""
+"""This module implements sparse convolutions as a gather and a product, over the tables of `geometry.voxels`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,13 +6,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from subt_detection.training.networks.layers import RaggedLinear, dense, rounded_up, rows_at
+from subt_detection.training.networks.layers import RaggedLinear, dense, pad_rows, rows_at
 
 _CPU_CHUNK_ROWS = 2048  # The gathered rows of one chunk stay in the cache.
 
 
 def gathered(features: Tensor, table: Tensor) -> Tensor:
-    """(V, C) features at each row of an (N, K) table, side by side: (N, K * C). Empty slots give zeros."""
+    """Returns the features (V, C) at each row of a table (N, K), side by side: (N, K * C). Empty slots give zeros."""
     return rows_at(_padded(features), table).flatten(1)
 
 
@@ -21,7 +21,7 @@ def _padded(features: Tensor) -> Tensor:
 
 
 class _Submanifold(torch.autograd.Function):
-    """Being neighbours is mutual, so the backward pass is a gather too, in place of autograd's scatter."""
+    """This convolution's backward pass is a gather too, not autograd's scatter, as being neighbours is mutual."""
 
     @staticmethod
     def forward(ctx: Any, features: Tensor, weight: Tensor, neighbours: Tensor) -> Tensor:
@@ -44,11 +44,11 @@ class _Submanifold(torch.autograd.Function):
 
 
 def _chunks(rows: Tensor) -> Sequence[Tensor]:
-    return [rows] if rows.is_cuda else rounded_up(rows).split(_CPU_CHUNK_ROWS)
+    return [rows] if rows.is_cuda else pad_rows(rows).split(_CPU_CHUNK_ROWS)
 
 
 class SubmanifoldConv(nn.Module):
-    """A 3 x 3 x 3 convolution, computed at the filled voxels only."""
+    """A SubmanifoldConv is a 3 x 3 x 3 convolution that is computed at the filled voxels only."""
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
@@ -65,7 +65,7 @@ class SubmanifoldConv(nn.Module):
 
 
 class Residual(nn.Module):
-    """The gather and the product both shrink by `squeeze`, as each voxel's features are narrowed first."""
+    """A Residual block first narrows each voxel's features by `squeeze`, which shrinks the gather and the product."""
 
     def __init__(self, width: int, squeeze: int) -> None:
         super().__init__()
@@ -77,7 +77,7 @@ class Residual(nn.Module):
 
 
 class Level(nn.Module):
-    """A linear layer, then residual blocks. Fed each voxel's children, the first is a convolution of stride 2."""
+    """A Level is a linear layer and residual blocks. On voxels' children, the first is a strided convolution."""
 
     def __init__(self, inputs: int, outputs: int, depth: int, squeeze: int) -> None:
         super().__init__()
@@ -92,7 +92,7 @@ class Level(nn.Module):
 
 
 class Up(nn.Module):
-    """The transposed convolution back to the finer level, added to that level's own features."""
+    """An Up is the transposed convolution back to the finer level, added to that level's own features."""
 
     def __init__(self, inputs: int, outputs: int, squeeze: int, *, convolves: bool) -> None:
         super().__init__()
@@ -100,13 +100,13 @@ class Up(nn.Module):
         self.block = Residual(outputs, squeeze) if convolves else None
 
     def forward(self, coarse: Tensor, skipped: Tensor, slots: Tensor, neighbours: Tensor) -> Tensor:
-        spread = self.split(coarse).reshape(-1, self.norm.num_features).index_select(0, slots)
-        features = torch.relu(skipped + self.norm(spread))
+        upsampled = self.split(coarse).reshape(-1, self.norm.num_features).index_select(0, slots)
+        features = torch.relu(skipped + self.norm(upsampled))
         return self.block(features, neighbours) if self.block else features
 
 
 class SparseUNet(nn.Module):
-    """Encodes through every level, and decodes back to `output_level`."""
+    """The SparseUNet encodes through every level, and decodes back to `output_level`."""
 
     def __init__(
         self, inputs: int, widths: Sequence[int], depths: Sequence[int], squeeze: int, output_level: int
@@ -123,7 +123,7 @@ class SparseUNet(nn.Module):
     def forward(
         self, features: Tensor, neighbours: Sequence[Tensor], children: Sequence[Tensor], slots: Sequence[Tensor]
     ) -> tuple[list[Tensor], Tensor]:
-        """Every level's encoded features, and the output level's decoded ones."""
+        """Returns every level's encoded features, and the output level's decoded ones."""
         encoded: list[Tensor] = []
         for level, encoder in enumerate(self.levels):
             entering = gathered(encoded[-1], children[level - 1]) if level else features

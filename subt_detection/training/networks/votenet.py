@@ -1,4 +1,4 @@
-"""VoteNet (Qi et al., 2019): seeds vote for their object's centre, and each cluster of votes proposes a box."""
+"""This module defines VoteNet (Qi et al., 2019): seeds vote for their object's centre, and clusters propose boxes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -105,7 +105,7 @@ class VoteNet(ProposalNetwork):
         return point_input([down_sample(cloud, self.preset.voxel_m) for cloud in clouds], sensors, self.preset.layers)
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """Boxes (P, 7) and their scores (P, classes)."""
+        """Returns boxes (P, 7) and their scores (P, classes)."""
         votes = self.vote(inputs)
         proposals = self.propose(votes)
         scores = proposals.objectness.softmax(1)[:, 1:] * proposals.logits.softmax(1)
@@ -122,7 +122,7 @@ class VoteNet(ProposalNetwork):
     def vote(self, inputs: Sequence[Tensor]) -> Votes:
         positions, sightlines, *tables, seed_ranks = inputs
         pairs = list(zip(tables[::2], tables[1::2], strict=True))
-        levels, level_bearings = self._encoded(positions, sightlines, pairs[: len(self.encoder)])
+        levels, level_bearings = self._encode(positions, sightlines, pairs[: len(self.encoder)])
         features, finer = levels[-1].features, levels[SEED_LEVEL - 1 : -1]
         for propagation, level, nearest in reversed(list(zip(self.decoder, finer, pairs[len(levels) :], strict=True))):
             features = propagation(level.features, features, *nearest)
@@ -133,10 +133,10 @@ class VoteNet(ProposalNetwork):
         priorities = -seed_ranks if logits is None else logits.amax(1)
         return Votes(seeds, bearings, logits, positions, features + self.vote_change(hidden), priorities, levels)
 
-    def _encoded(
+    def _encode(
         self, positions: Tensor, sightlines: Tensor, groupings: Sequence[tuple[Tensor, Tensor]]
     ) -> tuple[list[EncoderLevel], list[Tensor]]:
-        """Each level, and its points' bearings."""
+        """Returns each level, and its points' bearings."""
         levels, bearings = [EncoderLevel(positions, sightlines[:, 2:])], [sightlines[:, :2]]
         for abstraction, layer, (centres, groups) in zip(self.encoder, self.preset.layers, groupings, strict=True):
             below, own = levels[-1], levels[-1].positions.index_select(0, centres)

@@ -1,7 +1,7 @@
-"""Adversarial training: a critic estimates the Wasserstein distance between the domains, and the encoder shrinks it.
+"""This module trains adversarially: a critic estimates the domains' Wasserstein distance, and the encoder cuts it.
 
-The critic minimises L_D = D(real) - D(simulated) + lambda * penalty. The first two terms reach the encoder through
-a gradient flip. The penalty does not: an encoder that maximised it would only unsettle the critic.
+The critic minimises L_D = D(real) - D(simulated) + lambda * penalty. The first two terms reach the encoder through a
+gradient reversal. The penalty does not: an encoder that maximised it would only unsettle the critic.
 """
 
 from collections.abc import Callable
@@ -34,7 +34,7 @@ class Adversary(Alignment):
         return loss, -loss.detach()
 
     def learn(self, rng: Generator, batch: FeatureBatch) -> None:
-        """On the step's own features, which spares encoding further batches. The next step's gap is on unseen ones."""
+        """Trains the critic on the step's own features, which spares encoding more. The next gap is on unseen ones."""
         (optimiser,), batch = self.optimisers, replace(batch, features=batch.features.detach())
         for _ in range(self._config.critic_steps):
             loss = self._wasserstein_loss(batch)
@@ -50,13 +50,13 @@ class Adversary(Alignment):
                     weight.detach().clamp_(-_CLIP, _CLIP)
 
     def _wasserstein_loss(self, batch: FeatureBatch) -> Tensor:
-        signed_shares = batch.real / batch.real.sum() - ~batch.real / (~batch.real).sum()
-        loss: Tensor = self.critic(batch) @ batch.tensor(signed_shares).float()
+        signed_weights = batch.real / batch.real.sum() - ~batch.real / (~batch.real).sum()
+        loss: Tensor = self.critic(batch) @ batch.tensor(signed_weights).float()
         return loss
 
 
 def gradient_penalty(critic: Callable[[FeatureBatch], Tensor], batch: FeatureBatch) -> Tensor:
-    """The mean over the crops of (|gradient| - 1)^2, the gradient being of a crop's score by all its features."""
+    """Returns the mean over the crops of (|gradient| - 1)^2, the gradient being of a crop's score by its features."""
     features = batch.features.detach().requires_grad_()
     (gradient,) = torch.autograd.grad(critic(replace(batch, features=features)).sum(), features, create_graph=True)
     squares = pooled(gradient.square().sum(1, keepdim=True), batch.tensor(batch.crops), len(batch.real), "sum")
@@ -64,12 +64,12 @@ def gradient_penalty(critic: Callable[[FeatureBatch], Tensor], batch: FeatureBat
 
 
 def gradient_reversal(features: Tensor, alpha: float) -> Tensor:
-    """The same features, through which the gradient passes back reversed and scaled by alpha."""
-    result: Tensor = _Flip.apply(features, alpha)
+    """Returns the same features, through which the gradient passes back reversed and scaled by alpha."""
+    result: Tensor = _GradientReversal.apply(features, alpha)
     return result
 
 
-class _Flip(torch.autograd.Function):
+class _GradientReversal(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, features: Tensor, alpha: float) -> Tensor:
         ctx.alpha = alpha

@@ -1,4 +1,4 @@
-"""What a method adds to the training of an encoder."""
+"""This module defines what a sim-to-real method adds to the training of an encoder."""
 
 from abc import ABC, abstractmethod
 
@@ -10,6 +10,8 @@ from subt_detection.training.sim_to_real.feature_batch import FeatureBatch
 
 
 class Alignment(nn.Module, ABC):
+    """An Alignment pulls one encoder level's simulated and real features together."""
+
     def __init__(self, level: int) -> None:
         super().__init__()
         self.level = level  # of the encoder, from 1
@@ -17,7 +19,7 @@ class Alignment(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, batch: FeatureBatch, alpha: float) -> tuple[Tensor, Tensor]:
-        """The term to add to the network's loss, and the gap between the domains as this method measures it."""
+        """Returns the term to add to the network's loss, and the gap between the domains as this method measures it."""
 
     def learn(self, rng: Generator, batch: FeatureBatch) -> None:
-        """Train its own weights, if it has any, after the network's step."""
+        """Trains its own weights, if it has any, after the network's step."""

@@ -1,8 +1,8 @@
-"""The critics: each gives every crop of a batch one score. A gradient penalty rules out batch normalisation.
+"""This module defines the critics, which score each crop. A gradient penalty rules out batch normalisation.
 
-A critic that could tell the domains by their geometry alone would stop looking at the features, which are all that
-the encoder can change and the penalty can bound. So positions only sample and group, the features are centred, and
-no layer has a bias: an empty voxel then looks like an average one.
+A critic that could tell the domains by their geometry alone would stop looking at the features, which are all that the
+encoder can change and the penalty can bound. So positions only sample and group, the features are centred, and no layer
+has a bias: an empty voxel then looks like an average one.
 """
 
 from abc import ABC, abstractmethod
@@ -34,19 +34,19 @@ class Critic(nn.Module, ABC):
         self.adaptive, self.output = adaptive, nn.Linear(width, 1, bias=False)
 
     def forward(self, batch: FeatureBatch) -> Tensor:
-        batch = self._encoded(replace(batch, features=batch.features - batch.features.detach().mean(0)))
+        batch = self._encode(replace(batch, features=batch.features - batch.features.detach().mean(0)))
         scores: Tensor = self.output(pooled_mean(batch.features, batch.tensor(batch.crops), len(batch.real)))
         return scores[:, 0]
 
     @abstractmethod
-    def _encoded(self, batch: FeatureBatch) -> FeatureBatch: ...
+    def _encode(self, batch: FeatureBatch) -> FeatureBatch: ...
 
-    def _sample(self, batch: FeatureBatch, share: float, most: int) -> Array:
-        """The ascending indices of that share of each crop's batch."""
+    def _sample(self, batch: FeatureBatch, share: float, limit: int) -> Array:
+        """Returns the ascending indices of that share of each crop's rows."""
         features, chosen = batch.features.detach().cpu().numpy(), []
         for rows in batch.rows():
             positions = batch.positions[rows]
-            count = min(int(np.ceil(share * len(positions))), most)
+            count = min(int(np.ceil(share * len(positions))), limit)
             if self.adaptive:
                 chosen.append(rows.start + adaptive_sample(positions, features[rows], count))
             else:
@@ -55,29 +55,29 @@ class Critic(nn.Module, ABC):
 
 
 class PointCritic(Critic):
-    """Three layers of set abstraction."""
+    """A PointCritic has three layers of set abstraction."""
 
     def __init__(self, inputs: int, *, adaptive: bool) -> None:
         super().__init__(_POINT_WIDTHS[-1], adaptive=adaptive)
         self.layers = nn.ModuleList(nn.Linear(*shape, bias=False) for shape in pairwise((inputs, *_POINT_WIDTHS)))
 
-    def _encoded(self, batch: FeatureBatch) -> FeatureBatch:
-        for layer, share, most in zip(self.layers, _POINT_SHARES, _POINT_COUNTS, strict=True):
-            centres = self._sample(batch, share, most)
+    def _encode(self, batch: FeatureBatch) -> FeatureBatch:
+        for layer, share, limit in zip(self.layers, _POINT_SHARES, _POINT_COUNTS, strict=True):
+            centres = self._sample(batch, share, limit)
             groups = batch.tensor(ball_query(batch.positions, centres, _RADIUS_M, _NEIGHBOURS))
             batch = batch.at(centres, rows_at(leaky_relu(layer(batch.features), _SLOPE), groups).amax(1))
         return batch
 
 
 class VoxelCritic(Critic):
-    """A sparse convolution of stride 2, and two submanifold ones. Adaptive sampling thins the voxels between."""
+    """A VoxelCritic has a sparse convolution of stride 2 and two submanifold ones, with adaptive sampling between."""
 
     def __init__(self, inputs: int, voxel_m: float, *, adaptive: bool) -> None:
         super().__init__(_VOXEL_WIDTH, adaptive=adaptive)
         self.voxel_m, self.strided = voxel_m, nn.Linear(8 * inputs, _VOXEL_WIDTH, bias=False)
         self.submanifold = nn.ModuleList(nn.Linear(27 * _VOXEL_WIDTH, _VOXEL_WIDTH, bias=False) for _ in range(2))
 
-    def _encoded(self, batch: FeatureBatch) -> FeatureBatch:
+    def _encode(self, batch: FeatureBatch) -> FeatureBatch:
         # `gathered` can be differentiated twice, as the penalty needs; the backbone's faster convolution cannot.
         (children,) = pyramid(voxel_keys(batch.positions, self.voxel_m), 2, finest_neighbours=False).children
         features = leaky_relu(self.strided(gathered(batch.features, batch.tensor(children))), _SLOPE)

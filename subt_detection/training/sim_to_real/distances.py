@@ -1,4 +1,4 @@
-"""The two fixed measures of the gap that the paper compares its critic with."""
+"""This module implements the two fixed measures of the gap that the paper compares its critic with."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from subt_detection.training.networks.layers import rows_at
 from subt_detection.training.sim_to_real.alignment import Alignment
 from subt_detection.training.sim_to_real.feature_batch import FeatureBatch
 
-_RIDGE = 0.01  # A batch may have fewer batch than features.
+_RIDGE = 0.01  # A batch may have fewer rows than features.
 # At the default alpha, these make each distance's gradient about a third of the detection loss's.
 _GEODESIC_WEIGHT, _MMD_WEIGHT = 1000.0, 50.0
 _NODES, _NODE_RADIUS_M, _NODE_NEIGHBOURS = 64, 0.3, 16
@@ -19,7 +19,7 @@ _BANDWIDTHS = (0.25, 0.5, 1.0, 2.0, 4.0)  # in mean squared distances
 
 
 class Geodesic(Alignment):
-    """The distance between the logarithms of the two covariance matrices (Morerio et al., 2018)."""
+    """Geodesic is the distance between the logarithms of the two covariance matrices (Morerio et al., 2018)."""
 
     def forward(self, batch: FeatureBatch, alpha: float) -> tuple[Tensor, Tensor]:
         ridge = _RIDGE * torch.eye(batch.features.shape[1], device=batch.features.device)
@@ -29,7 +29,7 @@ class Geodesic(Alignment):
 
 
 class LocalMmd(Alignment):
-    """PointDAN's (Qin et al., 2019): the maximum mean discrepancy between nodes, which pool low-level features.
+    """LocalMmd is PointDAN's maximum mean discrepancy between nodes that pool low-level features (Qin et al., 2019).
 
     Its learned node offsets and attention are left out: they would change the network that is exported.
     """
@@ -44,7 +44,7 @@ class LocalMmd(Alignment):
 
 
 def squared_mmd(first: Tensor, second: Tensor) -> Tensor:
-    """Of two sets of rows, under a sum of Gaussian kernels."""
+    """Returns the squared maximum mean discrepancy of two sets of rows, under a sum of Gaussian kernels."""
     rows = torch.cat([first, second])
     lengths = rows.square().sum(1)
     squares = lengths[:, None] + lengths - 2 * rows @ rows.T
@@ -56,13 +56,13 @@ def squared_mmd(first: Tensor, second: Tensor) -> Tensor:
 
 
 def matrix_log(matrix: Tensor) -> Tensor:
-    """Of a symmetric, positive definite matrix."""
+    """Returns the logarithm of a symmetric, positive definite matrix."""
     result: Tensor = _MatrixLog.apply(matrix)
     return result
 
 
 class _MatrixLog(torch.autograd.Function):
-    """The gradient through `eigh` is not finite where two eigenvalues are equal, as the ridge makes them."""
+    """This function has its own gradient, as `eigh`'s is not finite at the equal eigenvalues that the ridge makes."""
 
     @staticmethod
     def forward(ctx: Any, matrix: Tensor) -> Tensor:

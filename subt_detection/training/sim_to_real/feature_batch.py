@@ -1,4 +1,4 @@
-"""The features that are aligned."""
+"""This module holds the features that are aligned."""
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -15,7 +15,7 @@ from subt_detection.training.networks.proposal_network import EncoderLevel
 
 @dataclass(frozen=True)
 class FeatureBatch:
-    """The points or voxels of one level of an encoder, in a batch of crops that lie apart along x."""
+    """A FeatureBatch holds one encoder level of a batch of crops that lie apart along x, a row per point or voxel."""
 
     positions: Array  # (N, 3)
     features: Tensor  # (N, width), float32
@@ -30,25 +30,25 @@ class FeatureBatch:
         return cls(positions, level.features.float(), crops, shifts_m, real)
 
     def rows(self) -> list[slice]:
-        """Of each crop."""
+        """Returns the rows of each crop."""
         return [slice(*ends) for ends in pairwise(np.searchsorted(self.crops, np.arange(len(self.real) + 1)))]
 
     def at(self, rows: Array, features: Tensor) -> "FeatureBatch":
-        """Those of the batch, with new features."""
+        """Returns the batch of those rows, with new features."""
         return replace(self, positions=self.positions[rows], features=features, crops=self.crops[rows])
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.features.device)
 
     def by_domain(self) -> tuple[Tensor, Tensor]:
-        """The simulated features, and the real."""
+        """Returns the simulated features, and the real."""
         real = self.real[self.crops]
         return self.features[self.tensor(np.flatnonzero(~real))], self.features[self.tensor(np.flatnonzero(real))]
 
     def mixed(self, rng: Generator) -> Tensor:
-        """Each crop's features, moved a random share of the way to those of a crop of the other domain.
+        """Returns each crop's features, moved a random share of the way to those of a crop of the other domain.
 
-        Two crops differ in their batch and in how many they have, so each site is paired with the other's nearest.
+        Two crops differ in their positions and in how many they have, so each is paired with the other's nearest.
         """
         rows, partners = self.rows(), np.empty(len(self.crops), np.int64)
         local = self.positions - np.outer(self.shifts_m[self.crops], [1, 0, 0])
