@@ -33,7 +33,7 @@ WRITERS = {
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_file_of_too_many_points_is_refused(tmp_path, name):
     WRITERS[name](tmp_path / name)
-    with pytest.raises(InputError, match=f"{name} {REFUSAL}"):
+    with pytest.raises(InputError, match=f"{name}.* {REFUSAL}"):
         read_cloud(tmp_path / name)
 
 

@@ -9,7 +9,7 @@ from subt_detection.cli import demo, detect, evaluate, export, extract, inspect,
 from subt_detection.errors import InputError
 
 _COMMANDS = (demo, detect, inspect, report, play, simulate, extract, train, evaluate, export, study)
-_TRAINING_MODULES = {"torch", "open3d", "anny", "bayes_opt", "safetensors", "onnx", "sklearn", "tensorboard"}
+_TRAINING_MODULES = {"torch", "open3d", "anny", "bayes_opt", "safetensors", "onnx", "sklearn", "tensorboard", "trimesh"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -44,4 +44,4 @@ def _remedy(module: str) -> str:
         return "source your ROS 2 installation first"
     if module in _TRAINING_MODULES:
         return "install subt_detection with its 'train' extra"
-    return f"install it with 'pip install {module}'"
+    return f"install it with 'pip install {'python-neo-lzf' if module == 'lzf' else module}'"

@@ -11,8 +11,7 @@ import numpy as np
 from subt_detection.datasets.layouts import Entry, read_data_folder
 from subt_detection.datasets.sample import GroundTruth, Sample
 from subt_detection.detectors.detection import LABELS, kind_of
-from subt_detection.formats.cloud_files import read_cloud
-from subt_detection.geometry.points import returns
+from subt_detection.formats.cloud_files import read_scan
 
 _HELD_OUT_SHARE, _HELD_OUT_CLOUDS = 0.15, 100  # Either is enough.
 
@@ -37,8 +36,10 @@ class DataSet:
 
     def __getitem__(self, index: int) -> Sample:
         entry = self.entries[index]
-        points = np.ascontiguousarray(read_cloud(entry.cloud), np.float32)
-        sample = Sample.labelled(returns(points), entry.labels.boxes, entry.labels.names)
+        scan = read_scan(entry.cloud)
+        pose = scan.sensor_pose("lidar")  # This only shifts: the labels' frame is level.
+        boxes = entry.labels.boxes - [*pose[:3, 3], 0, 0, 0, 0]
+        sample = Sample.labelled(scan.seen_from(pose), boxes, entry.labels.names)
         truth = GroundTruth(sample.truth.boxes, np.array(self._class_names(entry), str), sample.truth.counted)
         return Sample(sample.points, truth[np.isin(truth.labels, self.classes)])
 

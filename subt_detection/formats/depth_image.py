@@ -84,6 +84,7 @@ def _png_pixels(data: bytes) -> Array:
         check_limit(png.width * png.height, CLOUD_POINTS, "the image", "pixels")
         if not png.mode.startswith("I"):
             raise InputError("the image is no depth image: its PNG is not of 16-bit grey")
+        png.load()
         return np.asarray(png).astype(np.uint16, copy=False)
 
 

@@ -108,7 +108,7 @@ class _Fields:
         self._position += length
         return stamp, frame_name(str(self._data[self._position - length : self._position], "utf-8").rstrip("\0"))
 
-    def sequence(self, item: np.dtype[Any]) -> Array:
+    def sequence(self, item: "np.dtype[Any]") -> Array:
         """Returns a view of the message's last field, whose items each start with a 32-bit number."""
         count, stride = self.number("I"), self._padded(item.itemsize, 4)
         if len(self._data) - self._position >= count * stride + 8:

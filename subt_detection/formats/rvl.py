@@ -29,7 +29,7 @@ def _fill(pixels: Array, words: Array) -> bool:
     filled, pixel, number, shift = 0, 0, 0, 0
     pending = -1  # the differences still to come; -1 before a count of zeros, and 0 before a count of differences
     for index in range(8 * len(words)):
-        nibble = np.int64(words[index >> 3]) >> (28 - 4 * (index & 7))
+        nibble = int(words[index >> 3]) >> (28 - 4 * (index & 7))
         number, shift = number | (nibble & 7) << shift, shift + 3
         if nibble & 8:
             if shift > 30:

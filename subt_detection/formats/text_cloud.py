@@ -1,114 +1,82 @@
-"""Points as delimited text, as scripts, spreadsheets, CloudCompare and VeloView save them."""
+"""This module reads points as delimited text, as scripts, spreadsheets, CloudCompare and VeloView save them."""
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
+from subt_detection.errors import InputError
 from subt_detection.geometry.arrays import Array
 from subt_detection.limits import CLOUD_POINTS, check_limit
 
-_LONGEST_LINE = 100_000
-_NUMBER = r"(?i)[-+]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[-+]?\d+)?|nan|inf)"
-_MOST_HEADER_LINES = 1000
-_COMMENT = ("#", "//", "%", "sep=")
+_NUMBER = re.compile(r"(?i)\s*[-+]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[-+]?\d+)?|nan|inf)\s*")
+_COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|//|%|sep=)")  # A spreadsheet's #DIV/0! is a bad cell.
 # x, X (m), pos_x, field.x or Points:0; but not normal_x.
 _AXIS_NAME = r"((point|points|pos|position|coord|field)[\W_]*)?{0}([\W_]+(m|metres|meters)\W*)?|points\w*:{1}"
 
 
 def read_text_cloud(path: Path) -> Array:
-    """The columns that a header calls x, y and z; without a header, the first three. Raises ValueError."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        lines = _numbered(iter(lambda: file.readline(_LONGEST_LINE), ""))
-        heads = []
-        for number, line in islice(lines, _MOST_HEADER_LINES):
-            if _is_row(line):
-                break
-            heads.append((number, line))
-        else:
-            if heads and not _columns(heads[-1][1]):
-                raise ValueError(f"it has no line of x, y, z, and starts with {heads[0][1][:40]!r}")
-            return np.empty((0, 3))
-        columns, count = _chosen_columns(heads, len(_cells(line.rstrip(",;\t| ")))), len(_cells(line))
-        if path.stat().st_size > len("0 0 0\n") * CLOUD_POINTS:  # Counting is far quicker than parsing.
-            check_limit(_line_count(path) - number + 1, CLOUD_POINTS, str(path), "points")
-        rows = chain([(number, line)], (row for row in lines if not row[1].startswith(_COMMENT)))
-        return np.fromiter(_coordinates(rows, _separator(line), columns, count), float).reshape(-1, 3)
+    """Returns the columns that a header calls x, y and z, or else the first three."""
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    check_limit(text.count("\n"), CLOUD_POINTS, "it", "points")
+    if "\0" in text:
+        raise InputError("it is not UTF-8 text; if it is UTF-16, save it as UTF-8")
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip(" \t,;")]
+    start = next((index for index, (_, line) in enumerate(lines) if _is_row(line)), len(lines))
+    header, rows = lines[:start], [row for row in lines[start:] if not _COMMENT.match(row[1])]
+    if not rows:
+        _columns(header, 3)  # This refuses prose.
+        return np.empty((0, 3))
+
+    delimiter, count = _delimiter(rows[0][1]), len(_cells(rows[0][1]))
+    columns = _columns(header, len(_cells(rows[0][1].rstrip(",;\t| "))))
+    points = np.empty((len(rows), 3))
+    for index, (number, line) in enumerate(rows):
+        try:
+            cells = _split(line, delimiter)
+            if len(cells) != count and len(_split(line.rstrip(",;\t| "), delimiter)) != count:
+                raise ValueError
+            points[index] = [float(cells[column].strip(" \"'").replace(",", ".") or "nan") for column in columns]
+        except (ValueError, IndexError):
+            raise InputError(f"line {number} does not have x, y and z among {count} columns: {line[:80]!r}") from None
+    return points
 
 
-def _numbered(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
-    """Less blank lines, which a spreadsheet fills with separators."""
-    for number, line in enumerate(lines, start=1):
-        if "\0" in line:
-            raise ValueError("it is not UTF-8 text; if it is UTF-16, save it as UTF-8")
-        if line.strip(" \t\n,;"):
-            yield number, line.strip(" \n")
+def _split(line: str, delimiter: str | None) -> list[str]:
+    """Returns a line's cells, less a comment at its end. With no delimiter, blanks separate them."""
+    if delimiter and '"' in line:
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    return line.partition(" #")[0].split(delimiter)
 
 
-def _line_count(path: Path) -> int:
-    with path.open("rb") as file:
-        return sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 20), b""))
-
-
-def _separator(line: str) -> str | None:
-    """The one that gives the most numbers, with None for blanks. Where it is no comma, a comma is a decimal point."""
+def _delimiter(line: str) -> str | None:
+    """Returns the delimiter that gives the most numbers. Where it is no comma, a comma is a decimal point."""
     present = [mark for mark in ";\t|," if mark in line.strip()]
-    return max([*present, None], key=lambda mark: _numbers(_split(line, mark)))
-
-
-def _split(line: str, separator: str | None) -> list[str]:
-    if separator and '"' in line:
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return line.split(separator)
+    return max([*present, None], key=lambda mark: sum(bool(_NUMBER.fullmatch(cell)) for cell in _split(line, mark)))
 
 
 def _cells(line: str) -> list[str]:
-    return [cell.strip(" \"'") for cell in _split(line, _separator(line))]
-
-
-def _numbers(cells: list[str]) -> int:
-    return sum(bool(re.fullmatch(_NUMBER, cell.strip())) for cell in cells)
+    return [cell.strip(" \"'") for cell in _split(line, _delimiter(line))]
 
 
 def _is_row(line: str) -> bool:
-    return not line.startswith(_COMMENT) and len(cells := _cells(line)) > 1 and _numbers(cells) > 0
+    return not _COMMENT.match(line) and len(cells := _cells(line)) > 1 and any(map(_NUMBER.fullmatch, cells))
 
 
-def _columns(header: str) -> list[int]:
-    names = _cells(re.sub(r" ?[(\[]m[)\]]", "", header.lstrip("#/% ").lower()))
+def _columns(header: list[tuple[int, str]], count: int) -> list[int]:
+    """Returns the columns of x, y and z. A comment need not name them, nor the count that starts a .pts file."""
     patterns = [_AXIS_NAME.format(axis, index) for index, axis in enumerate("xyz")]
-    found = [next((at for at, name in enumerate(names) if re.fullmatch(one, name)), -1) for one in patterns]
-    return [] if -1 in found else found
-
-
-def _chosen_columns(heads: list[tuple[int, str]], count: int) -> list[int]:
-    """A comment need not name them, nor the count of points that starts a .pts file."""
-    for number, line in reversed(heads):
-        columns, comment = _columns(line), line.startswith(_COMMENT)
-        if columns and not comment and len(_cells(line)) < count:
-            raise ValueError(f"line {number} names fewer than the {count} columns, so which are x, y and z is unclear")
-        if columns and (max(columns) < count or not comment):
+    for number, line in reversed(header):
+        names = _cells(re.sub(r" ?[(\[]m[)\]]", "", line.lstrip("#/% ").lower()))
+        columns = [next((at for at, name in enumerate(names) if re.fullmatch(one, name)), -1) for one in patterns]
+        if _COMMENT.match(line) or line.strip().isdigit():
+            if min(columns) >= 0 and max(columns) < count:
+                return columns
+        elif min(columns) < 0:
+            raise InputError(f"line {number} names no columns x, y and z, in metres: {line[:80]!r}")
+        elif len(names) < count:
+            raise InputError(f"line {number} names fewer than the {count} columns, so which are x, y and z is unclear")
+        else:
             return columns
-        if not comment and not line.isdigit():
-            raise ValueError(f"line {number} names no columns x, y and z, in metres: {line[:80]!r}")
     return [0, 1, 2]
-
-
-def _coordinates(
-    rows: Iterable[tuple[int, str]], separator: str | None, columns: list[int], count: int
-) -> Iterator[float]:
-    for number, line in rows:
-        cells = _split(line, separator)
-        try:
-            if (
-                len(cells) != count
-                and len(cells := _split(line.partition("#")[0].rstrip(",;\t| "), separator)) != count
-            ):
-                raise IndexError
-            for column in columns:
-                yield float(cells[column].partition(" #")[0].strip(" \"'").replace(",", ".") or "nan")
-        except (ValueError, IndexError):
-            raise ValueError(f"line {number} does not have x, y and z among {count} columns: {line[:80]!r}") from None

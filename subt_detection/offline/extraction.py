@@ -11,7 +11,8 @@ from subt_detection.datasets import labelcloud
 from subt_detection.datasets.extract_record import RECORD_FILE, ExtractRecord, WindowRecord
 from subt_detection.datasets.labels import Labels
 from subt_detection.errors import InputError
-from subt_detection.formats.cloud_files import read_cloud, write_pcd
+from subt_detection.formats.cloud_files import read_cloud
+from subt_detection.formats.pcd import write_pcd
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.axes import to_body_axes
 from subt_detection.geometry.boxes import inside, transform_box

@@ -53,11 +53,12 @@ def test_a_file_with_no_points(tmp_path, text):
         ("1 2 3\n4 5\n", "line 2 does not have x, y and z"),
         ("1 2\n4 5\n", "line 1 does not have"),
         ("1 2 3\n4 five 6\n", "line 2"),
+        ("1,2,3\n#DIV/0!,2,3\n", "line 2"),
         ("1,2,3\n1,5,2,3\n", "line 2"),
         ("range,azimuth,elevation\n1,2,3\n", "line 1 names no columns x, y and z"),
         ("x y z\n1 1.5 2 3\n", "names fewer than the 4 columns"),
         ("x (mm),y (mm),z (mm)\n1,2,3\n", "in metres"),
-        ("Notes on the scan.\n", "no line of x, y, z"),
+        ("Notes on the scan.\n", "line 1 names no columns"),
     ],
 )
 def test_what_is_ambiguous_or_broken_is_named(tmp_path, text, message):

@@ -10,12 +10,12 @@ from functools import partial
 
 import numpy as np
 import pytest
-from pypcd4 import Encoding, PointCloud
 
 from subt_detection.cli.main import main
 from subt_detection.detectors.detection import LABELS
 from subt_detection.formats.bag_writer import write_bag
 from subt_detection.formats.bags import open_bag
+from subt_detection.formats.pcd import write_pcd
 from subt_detection.offline.replay import replay
 from subt_detection.paths import DEMO_BAG
 from subt_detection.pipeline import Pipeline, load_detectors
@@ -128,8 +128,7 @@ def test_every_kind_of_file_gives_the_same_detections(tmp_path, windows):
     points = windows[5].points.round(3) + np.float32(0)
     np.save(tmp_path / "a.npy", points)
     np.pad(points, [(0, 0), (0, 1)]).tofile(tmp_path / "a.bin")
-    for encoding in (Encoding.ASCII, Encoding.BINARY, Encoding.BINARY_COMPRESSED):
-        PointCloud.from_xyz_points(points).save(tmp_path / f"{encoding.value}.pcd", encoding)
+    write_pcd(tmp_path / "a.pcd", points)
     properties = "".join(f"property float {axis}\n" for axis in "xyz")
     header = f"ply\nformat binary_little_endian 1.0\nelement vertex {len(points)}\n{properties}end_header\n"
     (tmp_path / "a.ply").write_bytes(header.encode() + points.tobytes())
@@ -138,7 +137,7 @@ def test_every_kind_of_file_gives_the_same_detections(tmp_path, windows):
     assert detect(tmp_path / "out", *tmp_path.glob("*.*")) == 0
     first, *others = [(line["points"], line["detections"]) for line in read_lines(tmp_path / "out")]
     assert first[1]
-    assert others == [first] * 7
+    assert others == [first] * 5
 
 
 def contents(folder):

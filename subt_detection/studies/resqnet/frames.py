@@ -11,7 +11,7 @@ from subt_detection.datasets.dataset import DataSet
 from subt_detection.detectors.contours import PATCH_PX, contour_regions, patches
 from subt_detection.detectors.detection import CASUALTY
 from subt_detection.errors import InputError
-from subt_detection.formats.cloud_files import cloud_files, read_cloud
+from subt_detection.formats.cloud_files import cloud_files, read_scan
 from subt_detection.geometry.arrays import Array
 from subt_detection.pipeline import Pipeline, load_detectors
 from subt_detection.settings import Settings
@@ -58,6 +58,11 @@ def labelled_clouds(data: DataSet, indices: Iterable[int]) -> Iterator[Cloud]:
             yield sample.points, bool(sample.truth.counted.any())
 
 
+def _camera_points(path: Path) -> Array:
+    scan = read_scan(path)
+    return scan.seen_from(scan.sensor_pose("rgbd"))
+
+
 def validation_and_test(folder: Path) -> tuple[Frames, Frames]:
     """Returns the first three quarters and the last of a data set, or of clouds in `casualty/` and `other/`."""
     parts: Sequence[Iterable[Cloud]]
@@ -70,7 +75,7 @@ def validation_and_test(folder: Path) -> tuple[Frames, Frames]:
             files = cloud_files(folder / name)
             for number, path in enumerate(files):
                 paths[number >= int(0.75 * len(files))].append((path, shows_one))
-        parts = [((read_cloud(path), shows_one) for path, shows_one in part) for part in paths]
+        parts = [((_camera_points(path), shows_one) for path, shows_one in part) for part in paths]
     else:
         raise InputError(f"{folder} has neither points/ and labels/, nor casualty/ and other/")
     validation = Frames.of(parts[0], f"the first three quarters of {folder}")
