@@ -1,57 +1,33 @@
-"""Sweeps and poses in; detections and finds out. The node, `detect` and `evaluate` all run this."""
+"""This module is the whole way of a cloud, from a message to a find. The node, `detect` and `evaluate` all run it."""
 
 import math
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import numpy as np
 
 from subt_detection.detectors.base import Detector
-from subt_detection.detectors.detection import Detection
 from subt_detection.detectors.kinds import detector_for
 from subt_detection.detectors.model import load_model
 from subt_detection.errors import InputError
-from subt_detection.formats.pointcloud2 import Sweep, decode_cloud
-from subt_detection.frontend.deskew import PlacedSweep, place, unplaced
-from subt_detection.frontend.pose_selector import LIDAR_ODOMETRY_FRAME, Localiser
-from subt_detection.frontend.setup_checks import doubt, why_empty, why_no_ground
-from subt_detection.frontend.window import Window, cropped
+from subt_detection.formats.depth_image import CAMERA_POINTS
+from subt_detection.formats.pointcloud2 import Sweep
+from subt_detection.frontend.deskew import deskew
+from subt_detection.frontend.pose_selector import PoseSelector
+from subt_detection.frontend.pose_sources import LIDAR_ODOMETRY_FRAME
+from subt_detection.frontend.sensor_monitor import SensorMonitor
+from subt_detection.frontend.setup_checks import setup_warning, why_empty, why_no_ground
+from subt_detection.frontend.sweep_queue import SweepQueue
+from subt_detection.frontend.window import Window
+from subt_detection.frontend.windower import Windower
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.ground import NoGroundError
-from subt_detection.geometry.points import returns, rotate_points
-from subt_detection.geometry.pose_buffer import NoLinkError, PoseError
+from subt_detection.geometry.points import returns
 from subt_detection.geometry.poses import Trajectory
 from subt_detection.settings import SENSORS, Sensor, Settings
 from subt_detection.tracking.mission import Mission
 from subt_detection.tracking.result import Result
 
-_CAMERA_POINTS = 320 * 240  # More add time, and nothing to cells of 4 cm.
-_FROZEN_SWEEPS = 3
-_SWEEPS_A_CHECK = 10  # of a sensor's set-up
-
-
-@dataclass
-class _Stream:
-    """One topic's state."""
-
-    topic: str
-    sensor: Sensor
-    window: Window
-    waiting: deque[tuple[Sweep, float]] = field(default_factory=deque)  # each with its deadline
-    stamps_ns: deque[int] = field(default_factory=lambda: deque(maxlen=_FROZEN_SWEEPS))
-    newest: Sweep | None = None  # of those admitted to the window
-    admitted_sweeps: int = 0
-    undetected_sweeps: int = 0
-    no_link: str = ""  # why nothing can place this sensor at all, while that is so
-    doubts: tuple[str, ...] = ()
-
-    def problems(self) -> list[str]:
-        frozen = len(self.stamps_ns) == _FROZEN_SWEEPS and len(set(self.stamps_ns)) == 1
-        clock = f"the sensor's clock is frozen at {self.stamps_ns[0] / 1e9:.3f} s" if frozen else ""
-        return [text for text in (clock, self.no_link, *self.doubts) if text]
+_PATH_PERIOD_S = 1.0  # Each corrected path is whole, and long: those in between can be passed over.
 
 
 def load_detectors(settings: Settings, sensors: Iterable[Sensor] = SENSORS) -> dict[Sensor, Detector]:
@@ -60,145 +36,114 @@ def load_detectors(settings: Settings, sensors: Iterable[Sensor] = SENSORS) -> d
 
 
 class Pipeline:
-    """One run. Feed `poses` and `add_sweep`, then draw `results`; `now_s` may be of any steady clock."""
+    """A Pipeline turns the clouds of one run into finds, which it keeps in `mission`.
+
+    Give it TF and odometry through `poses`, and clouds through `add_cloud`; then draw `results`. The node's worker does
+    so with what its callbacks have queued, and `detect` with a bag's messages. `now_s` may be of any steady clock.
+    """
 
     def __init__(self, settings: Settings, detectors: Mapping[Sensor, Detector]) -> None:
-        self.settings, self.detectors = settings, detectors
-        self.poses, self.mission = Localiser(settings), Mission.new(settings)
-        self._streams: dict[str, _Stream] = {}
-        self._lidar_window = Window(settings.window_sweeps)
-        self._jumped = False  # the odometry, since the mission's last window
+        self.settings = settings
+        self.detectors = detectors
+        self.poses = PoseSelector(settings)
+        self.mission = Mission.new(settings)
+        self._queue = SweepQueue(self.poses)
+        self._windower = Windower(settings)
+        self._monitors: dict[str, SensorMonitor] = {}
+        self._decode_path: Callable[[], Trajectory] | None = None
+        self._path_due_s = -math.inf
 
-    def take_up(self, mission: Mission) -> None:
-        """Go on with a saved one. If TF or an odometry topic placed it, they are waited for: a guess would shift it."""
+    def add_cloud(self, topic: str, sensor: Sensor, decode: Callable[[], Sweep], now_s: float) -> None:
+        """Queues a sensor's message, given as the function that decodes it. A depth frame is a sweep too."""
+        if topic not in self._monitors:
+            self._monitors[topic] = SensorMonitor(sensor, self.poses.tf)
+        try:
+            self._queue.add(topic, sensor, _thinned(decode(), sensor), now_s + self.settings.tf_timeout_s)
+        except InputError as error:
+            self._queue.add_malformed(topic, str(error))
+
+    def add_path(self, decode: Callable[[], Trajectory]) -> None:
+        """Queues SLAM's corrected path, in place of one that is still waiting."""
+        self._decode_path = decode
+
+    def results(self, now_s: float, *, newest_only: bool = False) -> Iterator[Result]:
+        """Works through the queued sweeps, and yields a result for each window and each sweep that was dropped.
+
+        With `newest_only`, only each topic's last window is searched. An infinite `now_s` ends the run.
+        """
+        # 1. Take the sweeps whose poses have come, or whose wait is over.
+        for batch in self._queue.batches(now_s, newest_only=newest_only):
+            for queued in batch:
+                monitor = self._monitors[queued.topic]
+                if queued.dropped:
+                    monitor.observe(queued, None)
+                    yield self._counted(Result.of_dropped(queued, monitor.sensor))
+                    continue
+                # 2. Move each point into the fixed frame, by the pose at its own time.
+                sweep = deskew(queued.sweep, queued.poses, monitor.sensor, self.settings)
+                monitor.observe(queued, sweep)
+                self._windower.add(queued.topic, monitor.sensor, sweep, self.settings)
+            # 3. Join and crop the last sweeps of each sensor that has enough new ones.
+            for window in self._windower.due(self.settings, flush=now_s == math.inf and not batch):
+                # 4. Run the model.
+                result = self._detect(window)
+                # 5. Join the detections to the finds, which more sightings confirm and clear misses demote.
+                if result.status == "ok" and result.posed and result.frame_id == self.poses.source.world_frame:
+                    self.mission.observe(window, result.detections, self.poses, self.settings)
+                yield self._counted(result)
+        # 6. After a loop closure, move the finds to where SLAM now says that they were seen.
+        if self._decode_path and now_s >= self._path_due_s:
+            decode, self._decode_path = self._decode_path, None
+            self._path_due_s = now_s + _PATH_PERIOD_S
+            self.mission.alignment.follow(decode(), self.poses, self.settings)
+
+    def detect_cloud(self, points: Array, sensor: Sensor, name: str = "") -> Result:
+        """Returns the result of a cloud (N, 3) that stands alone, with the sensor at its origin. It gives no finds."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            points = np.ascontiguousarray(points, np.float32)
+        sweep = deskew(_thinned(Sweep(returns(points)), sensor), None, sensor, self.settings)
+        result = self._detect(Window.of("", sensor, [sweep], self.settings))
+        result = result.with_warnings([setup_warning(sweep, sensor)])
+        if result.is_error:
+            raise InputError(result.problem)
+        self.mission.tally.add(result, name)
+        return result
+
+    def resume(self, mission: Mission) -> None:
+        """Goes on with a saved mission. If TF or an odometry topic placed it, KISS-ICP may not: that would shift it."""
         self.mission = mission
-        if mission.bearings.world == LIDAR_ODOMETRY_FRAME:  # That starts anew, wherever the robot is by now.
-            mission.bearings.world = ""
-        elif mission.bearings.world:
-            self.poses.may_use_lidar = False
+        state = mission.alignment.state
+        if state.odom_frame == LIDAR_ODOMETRY_FRAME:  # That starts anew, wherever the robot is by now.
+            state.odom_frame = ""
+        elif state.odom_frame:
+            self.poses.may_use_kiss_icp = False
 
     def retune(self, settings: Settings) -> None:
-        """Take up new values of the settings that may change during a run."""
-        self.settings, finds = settings, self.mission.finds
-        finds.confirm_sightings, finds.confirm_score = settings.confirm_sightings, settings.confirm_score
+        """Takes new values of the settings that may change during a run."""
+        self.settings = settings
+        self.mission.finds.confirm_sightings = settings.confirm_sightings
+        self.mission.finds.confirm_score = settings.confirm_score
         for detector in self.detectors.values():
             detector.set_min_score(settings.own_min_score)
 
-    def add_cloud(self, topic: str, sensor: Sensor, cloud: Any, now_s: float) -> list[Result]:
-        """A PointCloud2, or a function that reads one. Returns one result if it is malformed, and else none yet."""
+    def _detect(self, window: Window) -> Result:
+        if not len(window.newest.sweep.points) or not len(window.points):
+            return Result.of_unsearched(window, "no_points", why_empty(window.newest.sweep))
         try:
-            self.add_sweep(topic, sensor, decode_cloud(cloud() if callable(cloud) else cloud), now_s)
+            return Result.of(window, self.detectors[window.sensor].detect(window.points, level=window.is_level))
+        except NoGroundError:
+            return Result.of_unsearched(window, "no_ground", why_no_ground(window.newest))
         except InputError as error:
-            return [Result(topic, sensor, Sweep(np.empty((0, 3))), "", "malformed", str(error))]
-        return []
+            return Result.of_unsearched(window, "failed", str(error))
 
-    def add_sweep(self, topic: str, sensor: Sensor, sweep: Sweep, now_s: float) -> None:
-        """A depth frame is a sweep too."""
-        if topic not in self._streams:
-            self._streams[topic] = _Stream(topic, sensor, self._lidar_window if sensor == "lidar" else Window(1))
-        self._streams[topic].stamps_ns.append(sweep.stamp_ns)
-        self._streams[topic].waiting.append((_lean(sweep, sensor), now_s + self.settings.tf_timeout_s))
-
-    def follow(self, path: Trajectory) -> None:
-        self.mission.follow(path, self.poses, self.settings)
-
-    def results(self, now_s: float, *, newest_only: bool = False) -> Iterator[Result]:
-        """Work through the sweeps whose poses have come or whose wait is over. An infinite `now_s` ends the run.
-
-        With `newest_only`, all of them join their window but only each topic's last window is detected: lag cannot
-        grow, and no sensor can starve another. The wait that shows TF to be absent is no lag, and skips nothing.
-        """
-        for topic, stream in self._streams.items():
-            first_wait = not stream.admitted_sweeps and any(now_s >= deadline_s for _, deadline_s in stream.waiting)
-            while stream.waiting:
-                sweep, deadline_s = stream.waiting.popleft()  # First, or one that raises would block the rest.
-                try:
-                    self._admit(stream, sweep, overdue=now_s >= deadline_s)
-                except PoseError as error:
-                    if now_s < deadline_s:
-                        stream.waiting.appendleft((sweep, deadline_s))
-                        break
-                    problem = "; ".join([f"a sweep was dropped: {error}", *stream.problems()])
-                    yield Result(topic, stream.sensor, sweep, sweep.frame_id, "no_pose", problem)
-                    continue
-                stream.undetected_sweeps = stream.undetected_sweeps + 1 if stream.window.leads(topic) else 0
-                if stream.undetected_sweeps >= self._stride(stream) and (not newest_only or first_wait):
-                    yield from self._detected(stream)
-        for stream in self._streams.values():
-            if stream.undetected_sweeps >= (1 if now_s == math.inf else self._stride(stream)):
-                yield from self._detected(stream)
-
-    def detect_cloud(self, points: Array, sensor: Sensor) -> Result:
-        """A cloud that stands alone, with the sensor at its origin. It leaves the run untouched."""
-        with np.errstate(over="ignore", invalid="ignore"):
-            points = np.ascontiguousarray(points, np.float32)
-        sweep = _lean(Sweep(returns(points)), sensor)
-        placed = unplaced(sweep, self.settings, sensor)
-        result = self._detect("", sensor, sweep, [placed], [doubt(sweep, placed, sensor)])
-        if result.is_error:
-            raise InputError(result.problem)
+    def _counted(self, result: Result) -> Result:
+        """Returns the result with the warnings about its sensors, once it is in the tally."""
+        warnings = self._monitors[result.topic].warnings()
+        warnings += [f"{topic}: {text}" for topic in result.merged for text in self._monitors[topic].warnings()]
+        result = result.with_warnings([*warnings, self.mission.alignment.problem])
+        self.mission.tally.add(result, result.topic)
         return result
 
-    def _stride(self, stream: _Stream) -> int:
-        return 1 if stream.no_link else self.settings.of(stream.sensor).stride_sweeps
 
-    def _admit(self, stream: _Stream, sweep: Sweep, *, overdue: bool) -> None:
-        try:
-            placed, stream.no_link = place(sweep, self.poses, self.settings, stream.sensor), ""
-        except NoLinkError as error:
-            if not (overdue or stream.no_link):
-                raise
-            if stream.sensor == "lidar" and self.poses.resort_to_lidar_odometry(sweep, str(error)):
-                return self._admit(stream, sweep, overdue=overdue)
-            placed = unplaced(sweep, self.settings, stream.sensor)
-            stream.no_link = f"{error}, so single sweeps are detected in the sensor's frame, and give no finds"
-        self._jumped |= stream.window.add(stream.topic, placed)
-        if stream.admitted_sweeps % _SWEEPS_A_CHECK == 0:
-            stream.doubts = doubt(sweep, placed, stream.sensor), self.poses.tf.second_parent(placed.eye, sweep.stamp_s)
-        stream.newest, stream.admitted_sweeps = sweep, stream.admitted_sweeps + 1
-        return None
-
-    def _detected(self, stream: _Stream) -> Iterator[Result]:
-        """Nothing, if another LiDAR has just seen the odometry jump, and emptied the window."""
-        skipped, stream.undetected_sweeps = max(stream.undetected_sweeps // self._stride(stream) - 1, 0), 0
-        if (sweep := stream.newest) and (by_topic := stream.window.sweeps(stream.topic)):
-            merged = tuple(by_topic)[1:]
-            others = [f"{topic}: {text}" for topic in merged for text in self._streams[topic].problems()]
-            sweeps = [placed for own in reversed(by_topic.values()) for placed in own]
-            problems = [*stream.problems(), *others, self.mission.problem]
-            result = self._detect(stream.topic, stream.sensor, sweep, sweeps, problems)
-            source = self.poses.source.name if sweeps[-1].posed else ""
-            result = replace(result, pose_source=source, merged=merged, skipped=skipped)
-            if result.posed and result.status == "ok" and result.frame_id == self.poses.source.world:
-                self.mission.observe(result, sweeps, self.poses, self.settings, jumped=self._jumped)
-                self._jumped = False
-            yield result
-
-    def _detect(self, topic: str, sensor: Sensor, sweep: Sweep, sweeps: list[PlacedSweep], doubts: list[str]) -> Result:
-        """The last of the placed sweeps is `sweep`."""
-        newest = sweeps[-1]
-        points = cropped(sweeps, newest.origin, self.settings, sensor)
-        result = partial(Result, topic, sensor, sweep, newest.frame_id)
-
-        def problem(first: str = "") -> str:
-            return "; ".join(text for text in (first, *doubts) if text)
-
-        if not len(sweep.points) or not len(points):
-            return result("no_points", problem(why_empty(sweep)))
-        try:
-            outcome = self.detectors[sensor].detect(points, level=newest.camera_axes is None)
-        except NoGroundError:
-            return result("no_ground", problem(why_no_ground(sweep, newest)))
-        except InputError as error:
-            return result("failed", problem(str(error)))
-        if newest.camera_axes is None:
-            shift = np.array([*newest.origin, 0, 0, 0, 0])
-            detections = [replace(found, box=found.box + shift) for found in map(Detection.upright, outcome.detections)]
-        else:
-            detections = [replace(found, tilt=newest.camera_axes.T @ found.tilt) for found in outcome.detections]
-            points = rotate_points(points, newest.camera_axes.T.copy())
-        return result("ok", problem(), detections, newest.origin, points, outcome)
-
-
-def _lean(sweep: Sweep, sensor: Sensor) -> Sweep:
-    return sweep.thinned(_CAMERA_POINTS) if sensor == "rgbd" else sweep
+def _thinned(sweep: Sweep, sensor: Sensor) -> Sweep:
+    return sweep.thinned(CAMERA_POINTS) if sensor == "rgbd" else sweep

@@ -1,4 +1,4 @@
-"""Every setting, once: these are the ROS parameters, the keys of a `--config` file and the table in the docs."""
+"""The settings are the ROS parameters, the keys of a `--config` file and the table in the docs."""
 
 import math
 import re
@@ -33,7 +33,7 @@ class Mount(NamedTuple):
 
 @dataclass(frozen=True)
 class SensorSettings:
-    """Those in which the two kinds of sensor differ."""
+    """SensorSettings are the settings in which the two kinds of sensor differ."""
 
     topics: list[str]
     model: str
@@ -46,6 +46,8 @@ class SensorSettings:
 
 @dataclass(frozen=True)
 class Settings:
+    """Settings hold every option of a run, each with its description and limits."""
+
     lidar_topics: tuple[str, ...] = option(
         ("/velodyne_points",), "LiDARs' PointCloud2 topics, which merge into one window; `[none]` for none."
     )
@@ -102,7 +104,7 @@ class Settings:
         0.7, "The score that its best views must also reach, on average.", low=0, high=1, live=True
     )
     finds_dir: str = option("", "Where the node saves its finds; if empty, in `subt_detection` in ROS's home folder.")
-    run_name: str = option("", "The node takes up the finds of the run of this name. The launch file gives a new one.")
+    run_name: str = option("", "The node resumes the finds of the run of this name. The launch file gives a new one.")
 
     def __post_init__(self) -> None:
         spans = ("min_range_m", "max_range_m"), ("min_range_m", "rgbd_max_range_m"), ("min_height_m", "max_height_m")
@@ -150,13 +152,13 @@ def _mount(text: str) -> Mount:
 
 
 def settings_from(values: Mapping[str, Any]) -> Settings:
-    """From parameters by name, among which may be those that ROS gives every node."""
+    """Returns the settings for parameters by name, among which may be those that ROS gives every node."""
     own = {name: value for name, value in values.items() if str(name).partition(".")[0] not in _ROS_OWN}
     return updated(Settings(), own)
 
 
 def read_settings(path: Path) -> Settings:
-    """From a ROS 2 parameter file, or from plain lines of `name: value`."""
+    """Returns the settings in a ROS 2 parameter file, or in plain lines of `name: value`."""
     document = read_yaml(path)
     try:
         if not isinstance(document, dict):
@@ -174,7 +176,7 @@ def read_settings(path: Path) -> Settings:
 
 
 def _sections(document: dict[Any, Any], node: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each `ros__parameters` mapping with its node's name, however the namespaces are nested."""
+    """Yields each `ros__parameters` mapping with its node's name, however the namespaces are nested."""
     for key, value in document.items():
         if key == "ros__parameters" and isinstance(value or {}, dict):
             yield node, value or {}

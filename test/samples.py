@@ -29,6 +29,11 @@ def box(x=0.0, y=0.0, z=0.0, size=(1.0, 1.0, 1.0), yaw=0.0):
     return np.array([x, y, z, *size, yaw], float)
 
 
+def given(sweep):
+    """Returns a decoder for `Pipeline.add_cloud`."""
+    return lambda: sweep
+
+
 def link(parent, child, stamp_s=None, at=(0.0, 0.0, 0.0), yaw=0.0):
     return Transform(parent, child, stamp_s, tuple(map(float, at)), (0.0, 0.0, np.sin(yaw / 2), np.cos(yaw / 2)))
 

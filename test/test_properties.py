@@ -17,7 +17,7 @@ from subt_detection.geometry.pose_buffer import PoseBuffer, PoseError, Transform
 from subt_detection.geometry.poses import interpolated, pose_matrices, quaternion
 from subt_detection.tracking.finds import Finds
 from test.samples import cloud
-from test.tracking.test_finds import look
+from test.tracking.test_finds import observation
 
 seeds = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 boxes = st.tuples(*[st.floats(-1, 1)] * 3, *[st.floats(0.1, 2)] * 3, st.floats(-7, 7)).map(np.array)
@@ -116,7 +116,7 @@ def test_iou_is_symmetric_bounded_and_the_same_in_any_frame(first, second, rng):
 def test_no_reported_find_is_forgotten_and_none_is_surer_than_its_detections(run):
     finds, reported, best = Finds(2, 0.3), set(), 0.0
     for number, (found, eye_x, share) in enumerate(run):
-        finds.observe(found, look(0.3 * number, eye=(eye_x, 4, 0), share=share))
+        finds.observe(found, observation(0.3 * number, position=(eye_x, 4, 0), share=share))
         best, ranked = max([best, *(one.score for one in found)]), finds.ranked()
         assert reported <= (reported := {find.id for find in ranked if find.reported})
         for find in ranked:
@@ -130,9 +130,9 @@ def test_no_reported_find_is_forgotten_and_none_is_surer_than_its_detections(run
 def test_a_rigid_correction_moves_every_find_and_merges_none(run, rng):
     finds, pose = Finds(2, 0.3), random_pose(rng, level=True)
     for number, (found, eye_x, share) in enumerate(run):
-        finds.observe(found, look(0.3 * number, eye=(eye_x, 4, 0), share=share))
+        finds.observe(found, observation(0.3 * number, position=(eye_x, 4, 0), share=share))
     before = {find.id: transform_box(find.box, pose)[:3] for find in finds.ranked()}
     for _ in range(2):  # The second time, there is nothing to do.
-        finds.place(lambda stamps_s: np.tile(pose, (len(stamps_s), 1, 1)))
+        finds.realign(lambda stamps_s: np.tile(pose, (len(stamps_s), 1, 1)))
         assert {find.id for find in finds.ranked()} == set(before)
         assert all(np.allclose(find.centre, before[find.id], atol=1e-6) for find in finds.ranked())

@@ -13,10 +13,11 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from subt_detection.offline.batch import detect
     from subt_detection.pipeline import Pipeline, load_detectors
-    from subt_detection.report.picture import draw_run
+    from subt_detection.report.picture import draw_mission
     from subt_detection.settings import Settings
 
     pipeline = Pipeline(Settings(), load_detectors(Settings()))
-    results = list(detect([DEMO_BAG], args.out, pipeline, "lidar", {}))
-    draw_run(args.out / "finds.png", results, pipeline.mission.finds.confirmed())
+    for _ in detect([DEMO_BAG], args.out, pipeline, "lidar", {}):
+        pass
+    draw_mission(args.out / "finds.png", pipeline.mission)
     print(f"Drew them in {args.out / 'finds.png'}")

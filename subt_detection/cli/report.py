@@ -16,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from subt_detection.report.page import write_saved_page
-    from subt_detection.ros.autosave import finds_home, newest_list
+    from subt_detection.tracking.finds_file import finds_home, newest_finds_file
 
-    finds = args.finds if args.finds and not args.finds.is_dir() else newest_list(args.finds or finds_home(""))
+    finds = args.finds if args.finds and not args.finds.is_dir() else newest_finds_file(args.finds or finds_home(""))
     print(f"Wrote {write_saved_page(finds, args.out)}")

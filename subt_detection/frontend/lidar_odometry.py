@@ -1,4 +1,4 @@
-"""Poses from a LiDAR's own sweeps, by KISS-ICP. Import this only when it is needed: a rover may not have it."""
+"""This module gives poses from a LiDAR's own sweeps. Import it only at need: a rover may not have KISS-ICP."""
 
 import numpy as np
 from kiss_icp.config import KISSConfig
@@ -17,20 +17,22 @@ _LEVELLING_M = 2.0  # of travel
 _REWIND_S = _PAUSE_S = 1.0
 
 
-def can_track(sweep: Sweep) -> bool:
+def can_register(sweep: Sweep) -> bool:
     return bool(_in_range(sweep.points).sum() >= _LEAST_POINTS)
 
 
 class LidarOdometry:
+    """A LidarOdometry is KISS-ICP, tuned for tunnels and few beams."""
+
     def __init__(self, start: Array) -> None:
-        """`start` is the sensor's pose on a level robot, which gives the world its origin and its up."""
+        """Starts from the sensor's pose on a level robot, which gives the world its origin and its up."""
         self._start = self._world = start  # The latter is the pose of KISS-ICP's own world in ours.
         self._icp, self._last_s = _new_icp(), -np.inf
 
-    def track(self, sweep: Sweep) -> list[tuple[float, Array]]:
-        """New poses, with their times, that span the sweep; none if it has too few points."""
+    def register(self, sweep: Sweep) -> list[tuple[float, Array]]:
+        """Returns new poses that span the sweep, with their times; none if it has too few points."""
         first_s, last_s = min(sweep.span_s[0], sweep.stamp_s), max(sweep.span_s[1], sweep.stamp_s)
-        if not can_track(sweep := sweep.thinned(_MOST_POINTS)):
+        if not can_register(sweep := sweep.thinned(_MOST_POINTS)):
             return []
         if last_s < self._last_s - _REWIND_S:  # A bag starts again, and so does its world.
             self._icp, self._world = _new_icp(), self._start
@@ -45,14 +47,14 @@ class LidarOdometry:
         return [(time_s, self._world @ self._icp.last_pose) for time_s in ([last_s] if unbroken else [first_s, last_s])]
 
     def _landmarks(self, points: Array) -> Array:
-        """The indices of those on upright things. The rings on a floor travel with the sensor, and hold it back."""
+        """Returns the indices of points on upright things. A floor's rings travel with the sensor, and hold it back."""
         near = np.flatnonzero(_in_range(points))
         low_m, high_m = column_extents(rotate_points(points[near], self._start[:3, :3].copy()), _COLUMN_M)
         upright = near[high_m - low_m > _UPRIGHT_M]
         return upright if len(upright) >= _LEAST_POINTS else near
 
     def _level(self) -> None:
-        """With few beams, pitch drifts by a degree in five metres. So the robot is taken to be level, on average."""
+        """Keeps the robot level on average, since with few beams, pitch drifts by a degree in five metres."""
         pose = self._world @ self._icp.last_pose
         share = min(float(np.linalg.norm(self._icp.last_delta[:3, 3])) / _LEVELLING_M, 1)
         turn = np.eye(4)

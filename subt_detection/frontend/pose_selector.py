@@ -1,22 +1,19 @@
-"""Where the sensors are: by TF; else by an odometry topic; else, if that is allowed, by KISS-ICP."""
+"""This module chooses a run's pose source, and looks up the poses of sweeps in it."""
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from subt_detection.formats.pointcloud2 import Sweep
+from subt_detection.frontend.deskew import SweepPoses, pose_times_s
+from subt_detection.frontend.pose_sources import KissIcpSource, OdometrySource, PoseSource, TfSource
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.pose_buffer import NoLinkError, PoseBuffer, PoseError, Transform
+from subt_detection.geometry.poses import MAX_STEP_M, gap_between
 from subt_detection.settings import Sensor, Settings, frame_name
 
-if TYPE_CHECKING:
-    from subt_detection.frontend.lidar_odometry import LidarOdometry
-
-LIDAR_ODOMETRY_FRAME = "lidar_odom"
 SENSOR_WORDS = {
     "lidar": ("lidar", "velodyne", "ouster", "os_sensor", "livox", "hesai", "laser"),
     "rgbd": ("camera", "depth", "rgb", "zed", "realsense", "kinect", "stereo"),
@@ -25,129 +22,128 @@ _WORLD_NAME = re.compile(r"(.*[/_])?(map|world|odom\w*|camera_init)")
 _HANDOVER_S = 0.5  # A better source takes over once it reaches this far back, so that the two worlds can be joined.
 
 
-@dataclass(frozen=True)
-class Source:
-    """It follows one frame, `body`, through `world`. TF gives the rest of the way to a sensor."""
+class PoseSelector:
+    """A PoseSelector uses one source for all of a run's sensors, and only ever changes it for a better one.
 
-    name: str
-    world: str
-    body: str
-    motion: PoseBuffer = field(default_factory=PoseBuffer, compare=False)
-
-
-class Localiser:
-    """A run has one source of poses at a time, for all its sensors, and only ever changes it for a better one."""
+    From best to worst: TF to the fixed frame, an odometry topic, TF to another world frame, and KISS-ICP.
+    """
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self.tf = settings, PoseBuffer()
-        supplied = [
-            Transform(parent, child, None, xyz, tuple(Rotation.from_euler("xyz", angles).as_quat()))
-            for parent, child, xyz, angles in settings.mounts()
-        ]
-        self._supplied = {transform.child for transform in supplied}
-        for transform in supplied:
-            self.tf.add(transform)
-        fixed = frame_name(settings.fixed_frame)
-        self._by_tf = Source("TF", fixed, fixed)
-        self._by_odometry: list[Source] = []  # one at most
-        self.chosen: Source | None = None
-        self._lidar_odometry: LidarOdometry | None = None
-        self._tracked: Sweep | None = None
-        self.may_use_lidar = settings.lidar_odometry
+        self.tf = PoseBuffer()
+        self.selected: PoseSource | None = None
+        self.may_use_kiss_icp = settings.lidar_odometry
+        self._settings = settings
+        self._base_frame = frame_name(settings.base_frame)
+        self._map_frame = frame_name(settings.map_frame)
+        self._tf_source = TfSource(frame_name(settings.fixed_frame), self.tf)
+        self._odometry_source: OdometrySource | None = None
+        self._mounted_frames = {mount.child for mount in settings.mounts()}
+        for parent, child, translation_m, angles_rad in settings.mounts():
+            rotation = tuple(Rotation.from_euler("xyz", angles_rad).as_quat())
+            self.tf.add(Transform(parent, child, None, translation_m, rotation))
 
     @property
-    def source(self) -> Source:
-        return self.chosen or self._by_tf
-
-    def knows(self, frame: str) -> bool:
-        return bool(frame) and self.tf.links(self.source.body, frame)
+    def source(self) -> PoseSource:
+        """Returns the source in use, which is TF until one has located a sensor."""
+        return self.selected or self._tf_source
 
     def add(self, transform: Transform) -> None:
-        if transform.child not in self._supplied:
+        """Takes a transform from TF. The settings' `static_transforms` win over it."""
+        if transform.child not in self._mounted_frames:
             self.tf.add(transform)
 
     def add_odometry(self, topic: str, pose: Transform) -> None:
-        world, body = pose.parent or self._by_tf.world, pose.child or frame_name(self._settings.base_frame)
-        if not self._by_odometry:
-            self._by_odometry.append(Source(f"the odometry on {topic}", world, body))
-        self._by_odometry[0].motion.add(replace(pose, parent=world, child=body))
+        if not self._odometry_source:
+            frames = pose.parent or self._tf_source.world_frame, pose.child or self._base_frame
+            self._odometry_source = OdometrySource(f"the odometry on {topic}", *frames, self.tf)
+        self._odometry_source.add(pose)
 
     def lookup(self, frame: str, times_s: Array, *, hold: bool = False) -> Array:
-        """Its poses (N, 4, 4) in the source's world. Raises PoseError."""
+        """Returns the frame's poses (N, 4, 4) in the source's world frame, or raises PoseError."""
         try:
             return self._lookup(self.source, frame, times_s, hold)
         except NoLinkError as error:
-            idle = "".join(
-                f", nor to '{one.body}', which {one.name} follows" for one in self._by_odometry if not self.chosen
-            )
-            raise NoLinkError(f"{error}{idle}") from error
+            if self.selected or not (unused := self._odometry_source):
+                raise
+            raise NoLinkError(f"{error}, nor to '{unused.child_frame}', which {unused.name} follows") from error
 
-    def prepare(self, sweep: Sweep, sensor: Sensor) -> str:
-        """Choose the source for a sweep, and return the frame that it was seen from."""
-        eye = self._eye(sweep.frame_id, sensor)
-        for source in (self._by_tf, *self._by_odometry, *self._by_other_tf(eye)):
-            if source == self.chosen or eye == source.world:
-                break
-            if self.tf.links(source.body, eye) and (not self.chosen or self._can_take_over(source, eye, sweep)):
-                self.chosen, self._lidar_odometry = source, None
-                break
-        if self._lidar_odometry and sweep.frame_id == self.source.body and sweep is not self._tracked:
-            self._tracked = sweep
-            for stamp_s, pose in self._lidar_odometry.track(sweep):
-                self.source.motion.add(Transform.of(self.source.world, self.source.body, stamp_s, pose))
-        return eye
+    def poses_of(self, sweep: Sweep, sensor: Sensor) -> SweepPoses:
+        """Returns the poses that span a sweep, from the best source. Raises PoseError if they are not known yet."""
+        sensor_frame = self._sensor_frame(sweep.frame_id, sensor)
+        self._select(sensor_frame, sweep.stamp_s)
+        source, stamp = self.source, np.array([sweep.stamp_s])
+        source.observe(sweep)
+        if not sensor_frame:
+            raise NoLinkError("the cloud has no frame_id")
+        if sensor_frame == source.world_frame and sensor == "rgbd":
+            raise NoLinkError(f"fixed_frame is the camera's own, '{sensor_frame}', which does not tell which way is up")
+        sensor_pose = self.lookup(sensor_frame, stamp)[0]
+        motion = self.lookup(sweep.frame_id, pose_times_s(sweep))
+        if gap_between(motion[0], motion[-1])[0] >= MAX_STEP_M:  # Taken as instant, it is not smeared along the jump.
+            motion = self.lookup(sweep.frame_id, stamp)
+        return SweepPoses(source.name, source.world_frame, sensor_frame, sensor_pose, motion, self._mount(sweep))
 
-    def resort_to_lidar_odometry(self, sweep: Sweep, reason: str) -> bool:
-        """Whether it was started. It is not where a source is in use, or the cloud is in a map's frame."""
-        if self.chosen or not self.may_use_lidar or sweep.frame_id == frame_name(self._settings.map_frame):
+    def fall_back_on_kiss_icp(self, sweep: Sweep, reason: str) -> bool:
+        """Returns whether KISS-ICP was started. It is not where a source is in use, or the cloud is a map's."""
+        if self.selected or not self.may_use_kiss_icp or sweep.frame_id == self._map_frame:
             return False
-        from subt_detection.frontend.lidar_odometry import LidarOdometry, can_track
+        from subt_detection.frontend.lidar_odometry import can_register
 
-        if not can_track(sweep):
-            return False
-        start, base = np.eye(4), frame_name(self._settings.base_frame)
-        with suppress(NoLinkError):
-            start = self.tf.lookup(base, sweep.frame_id, np.array([sweep.stamp_s]), hold=True)[0]
-        self.chosen = Source(f"KISS-ICP, as {reason}", LIDAR_ODOMETRY_FRAME, sweep.frame_id)
-        self._lidar_odometry = LidarOdometry(start)
-        return True
+        if can_register(sweep):
+            mount = self._mount(sweep)
+            self.selected = KissIcpSource(reason, sweep.frame_id, np.eye(4) if mount is None else mount, self.tf)
+        return bool(self.selected)
 
-    def _by_other_tf(self, eye: str) -> list[Source]:
-        """A tree without the fixed frame. Only a name tells a world from a robot whose joints move."""
-        root = self.tf.ancestry(eye)[-1]
-        return [Source("TF", root, root)] if _WORLD_NAME.fullmatch(root) and self.tf.carries_motion(root) else []
+    def _select(self, sensor_frame: str, stamp_s: float) -> None:
+        for source in filter(None, (self._tf_source, self._odometry_source, self._other_tf_source(sensor_frame))):
+            in_use = (source.name, source.world_frame) == (self.source.name, self.source.world_frame)
+            if (self.selected and in_use) or sensor_frame == source.world_frame:
+                return
+            if source.reaches(sensor_frame) and (
+                not self.selected or self._can_take_over(source, sensor_frame, stamp_s)
+            ):
+                self.selected = source
+                return
 
-    def _lookup(self, source: Source, frame: str, times_s: Array, hold: bool) -> Array:
-        if source.body == source.world or (self._is_world(frame) and self.tf.links(source.world, frame)):
-            return self.tf.lookup(source.world, frame, times_s, hold=hold)
-        mount = self.tf.lookup(source.body, frame, times_s, hold=hold)
+    def _other_tf_source(self, sensor_frame: str) -> TfSource | None:
+        """Returns a source for a tree without the fixed frame. Only a name tells a world from a robot with joints."""
+        root = self.tf.ancestry(sensor_frame)[-1]
+        return TfSource(root, self.tf) if _WORLD_NAME.fullmatch(root) and self.tf.carries_motion(root) else None
+
+    def _can_take_over(self, source: PoseSource, sensor_frame: str, stamp_s: float) -> bool:
         try:
-            return np.asarray(source.motion.lookup(source.world, source.body, times_s, hold=hold) @ mount)
-        except PoseError as error:
-            raise PoseError(str(error).replace("TF", "odometry")) from error
-
-    def _can_take_over(self, source: Source, eye: str, sweep: Sweep) -> bool:
-        try:
-            self._lookup(source, eye, np.array([sweep.stamp_s - _HANDOVER_S]), hold=False)
+            self._lookup(source, sensor_frame, np.array([stamp_s - _HANDOVER_S]), hold=False)
         except PoseError:
             return False
-        return self.knows(eye)
+        return self.source.reaches(sensor_frame)
+
+    def _lookup(self, source: PoseSource, frame: str, times_s: Array, hold: bool) -> Array:
+        if self._is_world(frame) and self.tf.links(source.world_frame, frame):
+            return self.tf.lookup(source.world_frame, frame, times_s, hold=hold)
+        return source.lookup(frame, times_s, hold=hold)
+
+    def _mount(self, sweep: Sweep) -> Array | None:
+        """Returns the pose (4, 4) of the cloud's frame in the base frame, if TF links them."""
+        with suppress(NoLinkError):
+            return self.tf.lookup(self._base_frame, sweep.frame_id, np.array([sweep.stamp_s]), hold=True)[0]
+        return None
 
     def _is_world(self, frame: str) -> bool:
-        named = frame in (self._by_tf.world, frame_name(self._settings.map_frame)) or _WORLD_NAME.fullmatch(frame)
-        return bool(named and self.tf.carries_motion(frame)) or any(frame == one.world for one in self._by_odometry)
+        if self._odometry_source and frame == self._odometry_source.world_frame:
+            return True
+        named = frame in (self._tf_source.world_frame, self._map_frame) or _WORLD_NAME.fullmatch(frame)
+        return bool(named) and self.tf.carries_motion(frame)
 
-    def _eye(self, cloud_frame: str, sensor: Sensor) -> str:
-        """Where SLAM has put a cloud in a world frame: the moving frame that is named like such a sensor's."""
-        if named := frame_name(self._settings.of(sensor).frame):
-            return named
+    def _sensor_frame(self, cloud_frame: str, sensor: Sensor) -> str:
+        """Returns the frame that a cloud was seen from. For a cloud in a world frame, it is guessed by its name."""
+        if given := frame_name(self._settings.of(sensor).frame):
+            return given
         if not self._is_world(cloud_frame):
             return cloud_frame
-        bodies = [source.body for source in self._by_odometry]
-        frames = [one for one in self.tf.children() if any(self.tf.links(one, to) for to in (cloud_frame, *bodies))]
-        alike = sorted(frame for frame in frames if any(word in frame.lower() for word in SENSOR_WORDS[sensor]))
-        base = [frame for frame in frames if frame == frame_name(self._settings.base_frame)]
-        if not (guesses := alike + base + bodies):
+        followed = [self._odometry_source.child_frame] if self._odometry_source else []
+        linked = [one for one in self.tf.children() if any(self.tf.links(one, to) for to in (cloud_frame, *followed))]
+        named = sorted(frame for frame in linked if any(word in frame.lower() for word in SENSOR_WORDS[sensor]))
+        if not (guesses := named + [frame for frame in linked if frame == self._base_frame] + followed):
             setting = self._settings.of(sensor).frame_setting
             raise PoseError(f"the cloud is already in '{cloud_frame}'; set {setting} to the sensor's own frame")
         return guesses[0]

@@ -1,9 +1,9 @@
-"""What is likely wrong with a sensor's set-up, judged from its points. The texts are for the user."""
+"""These checks tell from a sensor's points what is likely wrong with its set-up. Their texts are for the user."""
 
 import numpy as np
 
 from subt_detection.formats.pointcloud2 import Sweep
-from subt_detection.frontend.deskew import PlacedSweep
+from subt_detection.frontend.deskew import DeskewedSweep
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.points import column_extents, thinned
 from subt_detection.settings import Sensor
@@ -15,34 +15,34 @@ _NEAR_M, _CELL_M, _FLAT_M = 8.0, 0.4, 0.12
 _LEVEL_M = 0.15  # Nearer to the sensor's height, every beam looks flat.
 
 
-def doubt(sweep: Sweep, placed: PlacedSweep, sensor: Sensor) -> str:
-    """Empty if all looks right."""
-    points = thinned(placed.points, _SAMPLE).astype(float)
+def setup_warning(deskewed: DeskewedSweep, sensor: Sensor) -> str:
+    """Returns a warning about the sweep's units or axes, or an empty text if all looks right."""
+    points = thinned(deskewed.points, _SAMPLE).astype(float)
     if len(points) < _LEAST_POINTS:
         return ""
     if unit := wrong_unit(points):
         return f"the cloud seems to be in {unit}, or far from its sensor; it must be in metres"
-    if placed.camera_axes is not None:
+    if deskewed.camera_axes is not None:
         return ""
-    frame = f"'{sweep.frame_id}'" if sweep.frame_id else "the cloud"
+    frame = f"'{deskewed.sweep.frame_id}'" if deskewed.sweep.frame_id else "the cloud"
     if (points[:, 2] > 0).mean() > 0.99:
-        if placed.posed:
+        if deskewed.poses:
             return f"by TF, all points are above the sensor: is the cloud in optical axes, while {frame} has x forward?"
         return "all points are above the sensor: if the cloud is a camera's, in optical axes, its kind is rgbd"
     if sensor == "lidar" and is_upside_down(points):
-        remedy = f"does TF give {frame} its true axes?" if placed.posed else f"z must be up in {frame}"
+        remedy = f"does TF give {frame} its true axes?" if deskewed.poses else f"z must be up in {frame}"
         return f"the floor seems to be above the sensor, as if that were upside down: {remedy}"
     return ""
 
 
 def wrong_unit(points: Array) -> str:
-    """Empty if the points (N, 3) may well be in metres. Some drivers put missing returns far away."""
-    near = np.percentile(np.linalg.norm(points, axis=1), 10)
+    """Returns the unit that the points (N, 3) seem to have, or an empty text if it may well be metres."""
+    near = np.percentile(np.linalg.norm(points, axis=1), 10)  # Some drivers put missing returns far away.
     return next((unit for least, unit in _UNITS if near > least), "")
 
 
 def is_upside_down(points: Array) -> bool:
-    """A LiDAR on a robot sees more floor than ceiling, and more of the space above it than below."""
+    """Returns whether z seems to point down. A robot's LiDAR sees more floor than ceiling, and more space above it."""
     near = points[np.hypot(points[:, 0], points[:, 1]) < _NEAR_M]
     floor, ceiling = (_flat_count(near[side * near[:, 2] > _LEVEL_M]) for side in (-1, 1))
     if ceiling < max(2 * floor, len(near) / 20, 20):
@@ -58,12 +58,13 @@ def why_empty(sweep: Sweep) -> str:
     return f"the crop leaves none of the cloud's points, of which the nearest is {nearest_m:.1f} m away{hint}"
 
 
-def why_no_ground(sweep: Sweep, placed: PlacedSweep) -> str:
-    hint = f"does TF give '{sweep.frame_id}' its true axes?" if placed.posed else "is the sensor upright?"
+def why_no_ground(deskewed: DeskewedSweep) -> str:
+    frame = deskewed.sweep.frame_id
+    hint = f"does TF give '{frame}' its true axes?" if deskewed.poses else "is the sensor upright?"
     return f"no ground is in view, so nothing on it can be found; if the floor should be in view, {hint}"
 
 
 def _flat_count(points: Array) -> int:
-    """How many of the points lie in cells with no height to them."""
+    """Returns how many of the points lie in cells with no height to them."""
     low_m, high_m = column_extents(points, _CELL_M)
     return int((high_m - low_m < _FLAT_M).sum())

@@ -1,87 +1,54 @@
-"""The sweeps that a detector sees together, joined and cropped."""
+"""A window is the sweeps that a detector sees together, joined and cropped."""
 
-from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from subt_detection.frontend.deskew import MAX_STEP_M, PlacedSweep
+from subt_detection.detectors.detection import Detection
+from subt_detection.frontend.deskew import DeskewedSweep
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.points import within_cylinder
-from subt_detection.geometry.poses import gap_between
+from subt_detection.geometry.points import rotate_points, within_cylinder
 from subt_detection.settings import Sensor, Settings
 
-_MAX_PAUSE_S = 1.0
-_IN_STEP_S = 0.5  # Another LiDAR whose last sweep is older has fallen silent.
-_SWEEP_S = 0.1
-# How far a pose may be from where the last two led: a base, and what the hardest acceleration adds.
-_SWERVE_M, _ACCELERATION_MPS2 = 0.2, 10.0
-_SWERVE_RAD, _ACCELERATION_RADPS2 = 0.05, 20.0
 
-
+@dataclass(frozen=True)
 class Window:
-    """The last sweeps of one camera, or of all LiDARs. It starts afresh wherever they would not fit together."""
+    """A Window holds one camera frame, or the last sweeps of all LiDARs."""
 
-    def __init__(self, length: int) -> None:
-        self._length = length
-        self._sweeps: dict[str, deque[PlacedSweep]] = {}  # by topic; at least two, by which to tell a jump
+    topic: str  # empty for a cloud that stands alone
+    sensor: Sensor
+    sweeps: Sequence[DeskewedSweep]  # the topic's own newest comes last
+    points: Array  # (N, 3), from the newest sweep's sensor position, as the detector takes them
+    merged: tuple[str, ...] = ()  # the other LiDARs' topics
+    skipped: int = 0  # windows before it that were due, and were passed over for lack of time
+    jumped: bool = False  # whether the odometry has, since the last window
 
-    def add(self, topic: str, sweep: PlacedSweep) -> bool:
-        """Returns whether the odometry has jumped."""
-        own = self._sweeps.setdefault(topic, deque(maxlen=max(self._length, 2)))
-        if own and not (_in_one_world(sweep, own[-1]) and 0 < sweep.stamp_s - own[-1].stamp_s < _MAX_PAUSE_S):
-            own.clear()
-        if jumped := bool(own) and _jumps(sweep, own):
-            for sweeps in self._sweeps.values():
-                sweeps.clear()
-        own.append(sweep)
-        return jumped
+    @classmethod
+    def of(cls, topic: str, sensor: Sensor, sweeps: Sequence[DeskewedSweep], settings: Settings) -> "Window":
+        """Returns the sweeps joined, and cropped round the last one's sensor."""
+        crop_m = settings.of(sensor).max_range_m, settings.min_height_m, settings.max_height_m
+        origin = sweeps[-1].sensor_position
+        parts = [within_cylinder(sweep.points, sweep.sensor_position - origin, *crop_m) for sweep in sweeps]
+        return cls(topic, sensor, sweeps, np.concatenate(parts))
 
-    def sweeps(self, topic: str) -> dict[str, list[PlacedSweep]]:
-        """Those of the topic, which comes first, and those of the same time from the others."""
-        own = list(self._sweeps[topic])[-self._length :]
-        joined = {topic: own} if own else {}
-        for other in self._in_step(topic):
-            recent = [one for one in self._sweeps[other] if one.stamp_s > own[0].stamp_s - _SWEEP_S]
-            joined |= {other: recent[-self._length :]} if recent else {}
-        return joined
+    @property
+    def newest(self) -> DeskewedSweep:
+        return self.sweeps[-1]
 
-    def leads(self, topic: str) -> bool:
-        """Whether its sweeps set the pace of detection: of LiDARs that are in step, those of the first heard."""
-        order = list(self._sweeps)
-        return all(order.index(other) > order.index(topic) for other in self._in_step(topic))
+    @property
+    def is_level(self) -> bool:
+        """Returns whether z is up in the points. It is unknown for a camera without poses."""
+        return self.newest.camera_axes is None
 
-    def _in_step(self, topic: str) -> list[str]:
-        newest = {name: sweeps[-1] for name, sweeps in self._sweeps.items() if sweeps and len(sweeps[-1].points)}
-        if (own := newest.pop(topic, None)) is None:
-            return []
-        return [
-            name
-            for name, one in newest.items()
-            if _in_one_world(one, own) and abs(one.stamp_s - own.stamp_s) < _IN_STEP_S
-        ]
+    def frame_points(self) -> Array:
+        """Returns the points (N, 3), from the sensor, along the axes of the window's frame."""
+        axes = self.newest.camera_axes
+        return self.points if axes is None else rotate_points(self.points, axes.T.copy())
 
-
-def cropped(sweeps: Sequence[PlacedSweep], origin: Array, settings: Settings, sensor: Sensor) -> Array:
-    """Their points (N, 3), from `origin`."""
-    crop = settings.of(sensor).max_range_m, settings.min_height_m, settings.max_height_m
-    return np.concatenate([within_cylinder(sweep.points, sweep.origin - origin, *crop) for sweep in sweeps])
-
-
-def _in_one_world(first: PlacedSweep, second: PlacedSweep) -> bool:
-    return first.posed and second.posed and first.frame_id == second.frame_id
-
-
-def _jumps(sweep: PlacedSweep, earlier: Sequence[PlacedSweep]) -> bool:
-    last, step_s = earlier[-1], sweep.stamp_s - earlier[-1].stamp_s
-    step_m, step_rad = gap_between(sweep.pose, last.pose)
-    if step_m >= MAX_STEP_M or len(earlier) < 2:
-        return step_m >= MAX_STEP_M
-    before = earlier[-2]
-    share = step_s / (last.stamp_s - before.stamp_s)
-    swerve_m = np.linalg.norm(sweep.origin - last.origin - share * (last.origin - before.origin))
-    swerve_rad = step_rad - share * gap_between(last.pose, before.pose)[1]
-    return bool(
-        swerve_m > _SWERVE_M + _ACCELERATION_MPS2 * step_s**2 / 2
-        or swerve_rad > _SWERVE_RAD + _ACCELERATION_RADPS2 * step_s**2 / 2
-    )
+    def in_frame(self, detection: Detection) -> Detection:
+        """Returns a detection among the points as one in the window's frame."""
+        if (axes := self.newest.camera_axes) is not None:
+            return replace(detection, tilt=axes.T @ detection.tilt)
+        upright = detection.upright()
+        return replace(upright, box=upright.box + np.r_[self.newest.sensor_position, 0, 0, 0, 0])

@@ -1,4 +1,4 @@
-"""Rigid poses: matrices (..., 4, 4) from a child frame to its parent, or rows of x, y, z and a quaternion."""
+"""A rigid pose is a matrix (4, 4) from a child frame to its parent, or a row of x, y, z and a quaternion."""
 
 import math
 from dataclasses import dataclass
@@ -7,22 +7,26 @@ import numpy as np
 
 from subt_detection.geometry.arrays import Array, kernel
 
+MAX_STEP_M = 1.0  # Within a sweep, or from one to the next; more is a jump of the odometry, not motion.
+
 
 @dataclass(frozen=True)
 class Trajectory:
+    """A Trajectory is a series of stamped poses in one frame."""
+
     frame_id: str
     stamps_s: Array  # (N,), rising
     poses: Array  # (N, 4, 4)
 
 
 def is_pose(rows: Array) -> Array:
-    """Which rows (..., 7) are in reach of any frame on Earth, and have a rotation."""
+    """Returns which rows (..., 7) are in reach of any frame on Earth, and have a rotation."""
     sizes = abs(rows)
     return np.asarray((sizes < 1e9).all(axis=-1) & (sizes[..., 3:].max(axis=-1) > 1e-3))
 
 
 def pose_matrices(rows: Array) -> Array:
-    """Here and below, scipy's Rotation would cost far more for the few poses of a call."""
+    """Returns the matrices (N, 4, 4) of rows (N, 7). For so few poses, scipy's Rotation would cost far more."""
     return _matrices(np.array(rows, float))
 
 
@@ -39,7 +43,7 @@ def _matrices(rows: Array) -> Array:
 
 
 def quaternion(rotation: Array) -> list[float]:
-    """Of a matrix (3, 3). Each row below is a multiple of it, and the largest is the most exact."""
+    """Returns the quaternion of a matrix (3, 3). Each row below is a multiple of it; the largest is the most exact."""
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rotation.tolist()
     multiples = [
         [1 + xx - yy - zz, xy + yx, xz + zx, zy - yz],
@@ -56,14 +60,14 @@ def pose_row(pose: Array) -> Array:
 
 
 def interpolated(stamps_s: Array, rows: Array, times_s: Array) -> Array:
-    """The poses (N, 4, 4) at those times, between rows at rising stamps; held at the ends."""
+    """Returns the poses (N, 4, 4) at those times, between rows at rising stamps. They are held at the ends."""
     places = np.interp(times_s, stamps_s, np.arange(len(stamps_s)))
     return _matrices(_between(np.array(rows, float), places))
 
 
 @kernel
 def _between(rows: Array, places: Array) -> Array:
-    """The rows at fractional indices. Rotations go the short way, at an even pace."""
+    """Returns the rows at fractional indices. Rotations go the short way, at an even pace."""
     result = np.empty((len(places), 7))
     for i in range(len(places)):
         share, before, after = places[i] % 1, rows[int(places[i])], rows[min(int(places[i]) + 1, len(rows) - 1)]
@@ -78,11 +82,11 @@ def _between(rows: Array, places: Array) -> Array:
 
 
 def gap_between(first: Array, second: Array) -> tuple[float, float]:
-    """In metres, and in radians."""
+    """Returns how far two poses are apart, in metres and in radians."""
     cosine = ((first[:3, :3] * second[:3, :3]).sum() - 1) / 2
     return float(np.linalg.norm(first[:3, 3] - second[:3, 3])), float(np.arccos(min(max(cosine, -1), 1)))
 
 
 def transform_points(points: Array, pose: Array) -> Array:
-    """Points (..., 3) in the pose's parent frame."""
+    """Returns the points (..., 3) in the pose's parent frame."""
     return np.asarray(np.einsum("ij,...j->...i", pose[:3, :3], points) + pose[:3, 3])

@@ -17,12 +17,13 @@ from subt_detection.offline.replay import replay_records
 from subt_detection.offline.topics import SENSOR_NAMES, pose_topics, sensor_topics
 from subt_detection.pipeline import Pipeline
 from subt_detection.report.loose import LooseDetections
-from subt_detection.report.page import page
+from subt_detection.report.page import PAGE_FILE, page
 from subt_detection.report.text import summarise
 from subt_detection.settings import Sensor
-from subt_detection.tracking.records import finds_record, result_record
+from subt_detection.tracking.finds_file import FINDS_FILE, finds_record, write_finds
+from subt_detection.tracking.records import result_record
 from subt_detection.tracking.result import Result
-from subt_detection.tracking.stored import FINDS_FILE, PAGE_FILE, SCENE_FILE, Scene, write_finds
+from subt_detection.tracking.scene_file import SCENE_FILE, SavedScene
 
 _LINES_FILE = "detections.jsonl"
 _LONG_BAG_S, _MANY_FILES = 20, 200  # These get a progress bar.
@@ -67,7 +68,7 @@ def detect(
                     failures.append(str(error))
         if failures and not statuses:  # An earlier run's results are worth more than an empty file.
             raise InputError("\n".join(failures))
-        record, scene = finds_record(mission), Scene.of(mission)
+        record, scene = finds_record(mission), SavedScene.of(mission)
         record["problems"] = failures + record["problems"]
         title = (bags or inputs)[0].resolve().name + f" and {len(inputs) - 1} more" * (len(inputs) > 1)
         drafts.enter_context(replacing(out / PAGE_FILE)).write_text(page(title, record, scene, loose), encoding="utf-8")
@@ -87,10 +88,9 @@ def detect(
 def _file_result(path: Path, pipeline: Pipeline, sensor: Sensor) -> Iterator[Result]:
     points = read_cloud(path)
     try:
-        result = pipeline.detect_cloud(points, sensor)
+        result = pipeline.detect_cloud(points, sensor, str(path))
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    pipeline.mission.tally.add(result, str(path))
     if result.problem:
         _log.warning("%s: %s", path, result.problem)
     yield result
@@ -108,7 +108,7 @@ def bag_results(
         records = _with_progress(bag, bag.records([*topics, *pose_topics(bag, pipeline.settings)]))
         pose_source, first_error, errors, usable = "", "", 0, 0
         for result in replay_records(records, topics, pipeline):
-            if problem := tally.add(result, result.topic):
+            for problem in tally.take_news():
                 _log.warning("%s", problem)
             if result.pose_source not in ("", pose_source):
                 _log.info("Poses in '%s' come from %s", result.frame_id, pose_source := result.pose_source)

@@ -85,9 +85,9 @@ def _written_windows(results: Iterable[Result], pipeline: Pipeline, folder: Path
 
 def _in_frame_of_finds(window: _Window, mission: Mission) -> _Window:
     """One from before the odometry changed its frame stands alone."""
-    if window.pose is None or window.frame_id != mission.bearings.world:
+    if window.pose is None or window.frame_id != mission.alignment.state.odom_frame:
         return replace(window, pose=None)
-    return replace(window, pose=mission.track.placements(np.array([window.stamp_s]))[0] @ window.pose)
+    return replace(window, pose=mission.path.map_from_odom(np.array([window.stamp_s]))[0] @ window.pose)
 
 
 def _levelling(points: Array, sensor: Sensor) -> Array:

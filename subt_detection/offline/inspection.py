@@ -15,7 +15,7 @@ from subt_detection.formats.bags import Bag, Record
 from subt_detection.formats.cloud_files import read_cloud
 from subt_detection.formats.messages import CLOUD_TYPE, TF_TYPE, decode_transforms
 from subt_detection.formats.pointcloud2 import DATATYPES, Sweep, decode_cloud, time_field
-from subt_detection.frontend.pose_selector import LIDAR_ODOMETRY_FRAME
+from subt_detection.frontend.pose_sources import LIDAR_ODOMETRY_FRAME
 from subt_detection.frontend.setup_checks import is_upside_down, wrong_unit
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.axes import OPTICAL_TO_BODY, to_body_axes
@@ -60,7 +60,6 @@ def survey_bag(bag: Bag, pipeline: Pipeline, sensor: Sensor, seconds: float) -> 
     pose_source = "nowhere"
     try:
         for result in replay_records((one for one in map(seen.note, records) if one.topic in used), topics, pipeline):
-            tally.add(result, result.topic)
             pose_source = result.pose_source or pose_source
         bag.check_whole()
     except InputError as error:
@@ -123,7 +122,7 @@ def _cloud(record: Record, pipeline: Pipeline) -> Iterator[str]:
     yield f"stamp        {sweep.stamp_s:.3f} s, {_lateness(record.time_ns / 1e9 - sweep.stamp_s)}"
     yield f"point times  {_point_times(message, sweep)}"
     yield from _geometry(sweep.points)
-    if pipeline.poses.chosen and pipeline.poses.source.world != LIDAR_ODOMETRY_FRAME:
+    if pipeline.poses.selected and pipeline.poses.source.world_frame != LIDAR_ODOMETRY_FRAME:
         with suppress(PoseError):
             up = pipeline.poses.lookup(sweep.frame_id, np.array([sweep.stamp_s]), hold=True)[0, 2, :3]
             axis = int(np.argmax(abs(up)))

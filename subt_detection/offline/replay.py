@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from subt_detection.errors import InputError
 from subt_detection.formats.bags import Bag, Record
 from subt_detection.formats.messages import ODOMETRY_TYPE, PATH_TYPE, decode_odometry, decode_path, decode_transforms
+from subt_detection.formats.pointcloud2 import decode_cloud
 from subt_detection.offline.topics import pose_topics
 from subt_detection.pipeline import Pipeline
 from subt_detection.settings import Sensor
-from subt_detection.tracking.mission import PATH_PERIOD_S
 from subt_detection.tracking.result import Result
 
 
@@ -23,30 +23,28 @@ def replay_records(records: Iterable[Record], topics: Mapping[str, Sensor], pipe
     What is damaged is passed over; an InputError is raised once all the rest is done.
     """
     faults: list[InputError] = []
-    path, path_due_s = None, -math.inf
     for record in _up_to_damage(records, faults):
-        now_s = record.time_ns / 1e9
         try:
-            if record.topic in topics:
-                yield from pipeline.add_cloud(record.topic, topics[record.topic], record.message, now_s)
-            elif record.type_name == PATH_TYPE:
-                path = record
-            elif record.type_name == ODOMETRY_TYPE:
-                pipeline.poses.add_odometry(record.topic, decode_odometry(record.message()))
-            else:
-                for transform in decode_transforms(record.message(), static=record.topic.endswith("_static")):
-                    pipeline.poses.add(transform)
-            if path and now_s >= path_due_s:
-                newest, path, path_due_s = path, None, now_s + PATH_PERIOD_S
-                pipeline.follow(decode_path(newest.message()))
+            _feed(record, topics, pipeline)
+            yield from pipeline.results(record.time_ns / 1e9)
         except InputError as error:
             faults[:] = faults or [error]
-        yield from pipeline.results(now_s)
     yield from pipeline.results(math.inf)
-    if path:
-        pipeline.follow(decode_path(path.message()))
     if faults:
         raise faults[-1]
+
+
+def _feed(record: Record, topics: Mapping[str, Sensor], pipeline: Pipeline) -> None:
+    if record.topic in topics:
+        now_s = record.time_ns / 1e9
+        pipeline.add_cloud(record.topic, topics[record.topic], lambda: decode_cloud(record.message()), now_s)
+    elif record.type_name == PATH_TYPE:
+        pipeline.add_path(lambda: decode_path(record.message()))
+    elif record.type_name == ODOMETRY_TYPE:
+        pipeline.poses.add_odometry(record.topic, decode_odometry(record.message()))
+    else:
+        for transform in decode_transforms(record.message(), static=record.topic.endswith("_static")):
+            pipeline.poses.add(transform)
 
 
 def _up_to_damage(records: Iterable[Record], faults: list[InputError]) -> Iterator[Record]:

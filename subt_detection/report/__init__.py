@@ -1,1 +1,1 @@
-"""Pictures and pages for people."""
+"""This package makes pages, pictures and text for people."""

@@ -1,4 +1,4 @@
-"""A heightmap with its regions, as people look at it."""
+"""This module draws a heightmap with its regions."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ _REJECTED = (0.3, 0.5, 0.6)
 
 
 def heightmap_image(outcome: Outcome) -> Array:
-    """RGB bytes (height, width, 3), seen from above with forward up. Higher is brighter, and unseen is black."""
+    """Returns RGB bytes (height, width, 3), from above with forward up. Higher is brighter; unseen is black."""
     heightmap = outcome.heightmap
     assert heightmap is not None
     grey = _GROUND_GREY + (1 - _GROUND_GREY) * (heightmap.top_m / _BRIGHTEST_M).clip(0, 1)

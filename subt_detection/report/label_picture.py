@@ -1,4 +1,4 @@
-"""One cloud from above with its labels, and each box close up."""
+"""This module draws one cloud from above with its labels, and each box from the side."""
 
 from pathlib import Path
 
@@ -15,11 +15,11 @@ from subt_detection.tracking.keyframes import CEILING_M
 
 _RANGE_M = 12.0
 _CONTEXT_M = 0.3
-_SIDE = 3  # of the square of close-ups
+_SIDE = 3  # of the square of side views
 
 
 def draw_labels(path: Path, title: str, points: Array, labels: Labels, counted: Array) -> None:
-    """A box with too few points to be counted is dashed."""
+    """Writes the picture. A box with too few points to be counted is dashed."""
     figure = Figure((14, 7), facecolor=BACKGROUND, layout="constrained")
     figure.suptitle(title, color="grey", parse_math=False)
     grid = figure.add_gridspec(_SIDE, 2 * _SIDE)
@@ -39,7 +39,7 @@ def draw_labels(path: Path, title: str, points: Array, labels: Labels, counted: 
 
 
 def _from_the_side(axes: Axes, points: Array, box: Array, tint: tuple[float, float, float], line: str) -> None:
-    """Looking at the box's longer side."""
+    """Draws a box and its points, facing its longer side."""
     near = points[inside(points, box, _CONTEXT_M)]
     local, own, side = rotate_z(near - box[:3], -box[6]), inside(near, box, 0.0), int(box[4] > box[3])
     axes.scatter(local[~own, side], local[~own, 2], color="0.4", s=1, linewidths=0)

@@ -1,4 +1,4 @@
-"""Detections that have no place on a map, as in cloud files: the report shows them too."""
+"""This module gathers the detections that have no place on a map, as in cloud files, for the report."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,17 +15,19 @@ _MOST = 100
 
 
 @dataclass(frozen=True)
-class Loose:
+class LooseDetection:
+    """A LooseDetection is one detection in its own cloud's frame, with its points."""
+
     record: dict[str, Any]
     points: Array  # from its centre, along level axes
     yaw: float  # of its box, in those axes
 
 
 class LooseDetections:
-    """The best of them."""
+    """LooseDetections keep the best of those that they are given, and count all."""
 
     def __init__(self) -> None:
-        self.best: list[Loose] = []
+        self.best: list[LooseDetection] = []
         self.count = 0
 
     def add(self, source: str, result: Result) -> None:
@@ -35,5 +37,5 @@ class LooseDetections:
                 stamp_s = result.sweep.stamp_s if result.topic else None
                 place = {"source": source, "frame_id": result.frame_id, "first_seen": stamp_s, "last_seen": stamp_s}
                 points = points_near(rotate_points(result.points, np.ascontiguousarray(found.tilt.T)), found.box)
-                self.best.append(Loose(detection_record(found) | place, points, float(found.box[6])))
+                self.best.append(LooseDetection(detection_record(found) | place, points, float(found.box[6])))
                 self.best = sorted(self.best, key=lambda one: -one.record["score"])[:_MOST]

@@ -1,14 +1,16 @@
-"""`report.html`: one file that needs no network. What it shows is JSON, which its script only ever uses as text."""
+"""`report.html` is one file that needs no network. What it shows is JSON, which its script only ever uses as text."""
 
 import json
 import math
 from base64 import b64encode
 from importlib.resources import files
+from io import BytesIO
 from pathlib import Path
 from string import Template
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from subt_detection.errors import as_input_error
 from subt_detection.formats.atomic import replacing
@@ -16,18 +18,20 @@ from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.points import thinned
 from subt_detection.palette import hex_colour
 from subt_detection.report.loose import LooseDetections
-from subt_detection.report.plan import plan_picture
-from subt_detection.tracking.stored import PAGE_FILE, SCENE_FILE, Scene, read_finds
+from subt_detection.report.top_down_map import TopDownMap, top_down_map
+from subt_detection.tracking.finds_file import read_finds
+from subt_detection.tracking.scene_file import SCENE_FILE, SavedScene
 
+PAGE_FILE = "report.html"
 _SCRIPTS = ("exports.js", "gestures.js", "map.js", "viewer.js", "page.js")
 _CANDIDATE_POINTS = 800  # There can be hundreds of them.
 
 
-def page(title: str, record: dict[str, Any], scene: Scene, loose: LooseDetections | None = None) -> str:
-    """`record` is that of `finds.json`."""
+def page(title: str, record: dict[str, Any], scene: SavedScene, loose: LooseDetections | None = None) -> str:
+    """Returns the page of a record of `finds.json`, with any detections that have no place on its map."""
     entries = []
     for find in record["finds"]:
-        points, (*_, z, w) = scene.points.get(find["id"], np.empty((0, 3))), find["orientation"]
+        points, (*_, z, w) = scene.find_points.get(find["id"], np.empty((0, 3))), find["orientation"]
         points = points if find["confirmed"] or find.get("demoted") else thinned(points, _CANDIDATE_POINTS)
         entries.append(_entry(find | {"frame_id": record["frame_id"]}, points, 2 * math.atan2(z, w)))
     entries += [_entry(one.record, one.points, one.yaw) for one in (loose.best if loose else [])]
@@ -38,8 +42,8 @@ def page(title: str, record: dict[str, Any], scene: Scene, loose: LooseDetection
         "unlisted": loose.count - len(loose.best) if loose else 0,
         "clouds": record.get("clouds", {}),
         "problems": record.get("problems", []),
-        "way": [stretch[:, :2].round(2).tolist() for stretch in scene.track.way()],
-        "plan": plan_picture(scene.overview.points(scene.track)) if len(scene.overview.stations) else None,
+        "path": [segment[:, :2].round(2).tolist() for segment in scene.path.segments()],
+        "map": _map_record(floor) if (floor := top_down_map(scene.keyframes, scene.path)) else None,
     }
     return Template(_asset("page.html")).substitute(
         style=_asset("page.css"),
@@ -49,8 +53,8 @@ def page(title: str, record: dict[str, Any], scene: Scene, loose: LooseDetection
 
 
 def write_saved_page(finds: Path, out: Path | None = None) -> Path:
-    """From a `finds.json` and the scene beside it. By default the page goes there too."""
-    record, scene = read_finds(finds), Scene.read(finds.with_name(SCENE_FILE))
+    """Writes the page of a `finds.json` and the scene beside it, by default there too, and returns its path."""
+    record, scene = read_finds(finds), SavedScene.read(finds.with_name(SCENE_FILE))
     with as_input_error(f"{finds} cannot be read as a list of finds"):
         text = page("/".join(finds.resolve().parent.parts[-2:]), record, scene)
     with replacing(out := out or finds.with_name(PAGE_FILE)) as draft:
@@ -68,6 +72,12 @@ def _entry(record: dict[str, Any], points: Array, yaw: float) -> dict[str, Any]:
         "colour": hex_colour(record["label"]),
         "points_mm": b64encode((1000 * points).clip(-32000, 32000).astype("<i2").tobytes()).decode(),
     }
+
+
+def _map_record(floor: TopDownMap) -> dict[str, Any]:
+    Image.fromarray(floor.image).save(png := BytesIO(), "PNG")
+    url = f"data:image/png;base64,{b64encode(png.getvalue()).decode()}"
+    return {"url": url, "corner": floor.corner_m.tolist(), "size": floor.size_m.tolist()}
 
 
 def _asset(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Finds for the terminal and the log."""
+"""This module puts finds into words, for the terminal and the log."""
 
 from collections.abc import Sequence
 

@@ -1,1 +1,1 @@
-"""The node and the bag player: the only code that imports ROS."""
+"""This package holds the node and the bag player, and is the only code that imports ROS."""

@@ -11,7 +11,7 @@ from subt_detection.ros.bag_clock import BagClock
 from subt_detection.ros.health import Level, Verdict
 from subt_detection.ros.matched_input import MatchedInput
 from subt_detection.ros.worker import Worker
-from subt_detection.tracking.result import problem_kind
+from subt_detection.tracking.tally import problem_kind
 
 _REMEMBERED_S = 5.0  # a failure
 _GRACE_S = 3.0  # for discovery
@@ -60,14 +60,14 @@ class Diagnostics:
         return verdict
 
     def _of_finds(self, now_s: float) -> Verdict:
-        lists, (failed_s, failure) = self._worker.lists, self._worker.failure
-        errors = [lists.problem, failure if now_s - failed_s < _REMEMBERED_S else ""]
+        store, (failed_s, failure) = self._worker.store, self._worker.failure
+        errors = [store.problem, failure if now_s - failed_s < _REMEMBERED_S else ""]
         errors.append("" if self._clouds else "no sensor is listened to")
         expected = self._bag_clock.stopped_s is None and now_s - self._started_s > _GRACE_S
         absent = [one for one in self._others if expected and not one.is_offered]
         warnings = [f"{one.topic}: {one.why_silent()}" for one in absent]
         level = Level.ERROR if any(errors) else Level.WARN if warnings else Level.OK
-        return Verdict(level, "; ".join(filter(None, errors + warnings)) or "saved", {"folder": str(lists.folder)})
+        return Verdict(level, "; ".join(filter(None, errors + warnings)) or "saved", {"folder": str(store.folder)})
 
     def _log_change(self, name: str, verdict: Verdict, now_s: float) -> None:
         kind = problem_kind(verdict.message) if verdict.level else ""

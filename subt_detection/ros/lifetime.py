@@ -1,4 +1,4 @@
-"""Starting and stopping rclpy."""
+"""This module starts and stops rclpy."""
 
 import signal
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The detector node."""
+"""This module is the detector node: its subscriptions, timers and service."""
 
 import traceback
 from concurrent.futures import wait

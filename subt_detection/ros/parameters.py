@@ -1,4 +1,4 @@
-"""The settings as ROS parameters."""
+"""This module offers the settings as ROS parameters."""
 
 from collections.abc import Callable
 from dataclasses import fields
@@ -12,7 +12,7 @@ from subt_detection.settings import Settings, settings_from
 
 
 def declare_settings(node: Node) -> Settings:
-    """Check the parameters that the node was started with, and declare every setting.
+    """Checks the parameters that the node was started with, and declares every setting.
 
     The node must have declared its overrides automatically: that is how a misspelt one comes to light.
     """
@@ -31,7 +31,7 @@ def declare_settings(node: Node) -> Settings:
 
 
 def on_change(node: Node, apply: Callable[[Settings], None]) -> None:
-    """A change is checked together with all the other settings, and refused with the reason."""
+    """Applies each change once it is checked with all the other settings, or refuses it with the reason."""
 
     def check(changes: list[Parameter]) -> SetParametersResult:
         try:
@@ -48,5 +48,5 @@ def _values(node: Node) -> dict[str, object]:
 
 
 def _plain(parameter: Parameter) -> object:
-    """A list of numbers comes over the wire as an `array`."""
+    """Returns the parameter's value. A list of numbers comes over the wire as an `array`."""
     return parameter.value.tolist() if hasattr(parameter.value, "tolist") else parameter.value

@@ -1,4 +1,4 @@
-"""Paying for compilation and ONNX Runtime's first run before real sweeps arrive."""
+"""Warming up pays for compilation and ONNX Runtime's first run before real sweeps arrive."""
 
 import math
 from collections.abc import Mapping
@@ -16,14 +16,14 @@ from subt_detection.settings import Sensor, Settings
 
 
 def warm_up(detectors: Mapping[Sensor, Detector]) -> None:
-    """Run a made-up sweep of each sensor through a pipeline of its own."""
+    """Runs a made-up sweep of each sensor through a pipeline of its own."""
     plain = Settings(stride_sweeps=1)
     pipeline = Pipeline(plain, detectors)
     pipeline.poses.add(Transform(plain.fixed_frame, plain.base_frame, None, (0, 0, 0), (0, 0, 0, 1)))
     floor = np.random.default_rng(0).uniform([-4, -4, -0.5], [4, 4, -0.49], (20_000, 3)).astype(np.float32)
     for sensor, detector in detectors.items():
         detector.warm_up()
-        pipeline.add_sweep(sensor, sensor, Sweep(returns(floor), frame_id=plain.base_frame), 0)
+        pipeline.add_cloud(sensor, sensor, lambda: Sweep(returns(floor), frame_id=plain.base_frame), 0)
     list(pipeline.results(math.inf))
     box = np.array([2.0, 0, -0.4, 1, 1, 1, 0])  # These run only once something is found.
     points_near(floor, box)

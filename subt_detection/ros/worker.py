@@ -1,4 +1,4 @@
-"""The one thread that owns the pipeline and the list of finds. Callbacks only hand it messages and jobs."""
+"""The worker is the one thread that owns the pipeline and its mission. Callbacks only hand it messages and jobs."""
 
 import time
 from collections import deque
@@ -15,12 +15,12 @@ from rclpy.serialization import deserialize_message
 
 from subt_detection.errors import InputError
 from subt_detection.formats.messages import decode_odometry, decode_path, decode_transforms, stamp_ns
+from subt_detection.formats.pointcloud2 import decode_cloud
 from subt_detection.pipeline import Pipeline
-from subt_detection.ros.autosave import Lists
+from subt_detection.ros.autosave import RunStore
 from subt_detection.ros.health import SensorHealth
 from subt_detection.ros.outputs import Outputs
 from subt_detection.settings import SENSORS
-from subt_detection.tracking.mission import PATH_PERIOD_S
 from subt_detection.tracking.result import Result
 
 Item = TypeVar("Item")
@@ -28,10 +28,12 @@ _IDLE_S = 0.1  # How often the waiting sweeps' deadlines are checked while no cl
 
 
 class Worker(Thread):
+    """A Worker feeds the pipeline, and saves and publishes what comes of it."""
+
     def __init__(self, node: Node, pipeline: Pipeline) -> None:
         super().__init__(name="pipeline")
         settings = pipeline.settings
-        self.pipeline, self.lists = pipeline, Lists(settings, node.get_namespace())
+        self.pipeline, self.store = pipeline, RunStore(settings, node.get_namespace())
         self._log, self._clock, self._outputs = node.get_logger(), node.get_clock(), Outputs(node)
         self.sensors = {topic: sensor for sensor in SENSORS for topic in settings.of(sensor).topics}
         self.health: dict[str, SensorHealth] = {}
@@ -42,8 +44,6 @@ class Worker(Thread):
             # Clouds beyond a window's worth would never be looked at, so the oldest fall out.
             self._clouds[topic] = deque(maxlen=own.window_sweeps + own.stride_sweeps - 1)
         self._jobs: deque[Callable[[], Any]] = deque()
-        self._paths: deque[bytes] = deque(maxlen=1)
-        self._path_due_s = 0.0
         self._wake, self._stopping = Event(), Event()
         self.failure = (0.0, "")  # the last that was not foreseen, with its time
         self._resume()
@@ -64,21 +64,21 @@ class Worker(Thread):
         self.do(partial(self.pipeline.poses.add_odometry, topic, decode_odometry(message)))
 
     def take_path(self, serialised: bytes) -> None:
-        self._paths.append(serialised)
+        self.do(partial(self.pipeline.add_path, lambda: decode_path(deserialize_message(serialised, Path))))
 
     def do(self, job: Callable[[], Any]) -> None:
-        """Between two windows."""
+        """Queues a job, which the worker runs between two windows."""
         self._jobs.append(job)
         self._wake.set()
 
     def reset(self) -> "Future[str]":
-        """Start a new list. The future tells where it is saved."""
+        """Starts a new list of finds. The future tells where it is saved."""
         started: Future[str] = Future()
 
         def job() -> None:
-            self.lists.close(self.pipeline.mission)
+            self.store.close(self.pipeline.mission)
             self._start_list()
-            started.set_result(str(self.lists.folder))
+            started.set_result(str(self.store.folder))
 
         self.do(job)
         return started
@@ -87,9 +87,9 @@ class Worker(Thread):
         self._stopping.set()
         self._wake.set()
         self.join()
-        self.lists.close(self.pipeline.mission)
-        self.lists.flush()
-        self._log.info(self.lists.problem or f"The finds and their report are in {self.lists.folder}")
+        self.store.close(self.pipeline.mission)
+        self.store.flush()
+        self._log.info(self.store.problem or f"The finds and their report are in {self.store.folder}")
 
     def run(self) -> None:
         while not self._stopping.is_set():
@@ -100,7 +100,7 @@ class Worker(Thread):
 
     @contextmanager
     def surviving(self) -> Iterator[None]:
-        """One bad message or window must neither end the node, nor pass unseen."""
+        """Notes an exception as the last failure: one bad message must neither end the node, nor pass unseen."""
         try:
             yield
         except Exception as error:
@@ -110,46 +110,41 @@ class Worker(Thread):
         for job in _drained(self._jobs):
             job()
         now_s = time.monotonic()
-        if self._paths and now_s >= self._path_due_s:
-            self._path_due_s = now_s + PATH_PERIOD_S
-            self.pipeline.follow(decode_path(deserialize_message(self._paths.pop(), Path)))
-            self._save_and_show(at_once=True)
+        corrections = self.pipeline.mission.alignment.corrections
         for topic, queue in self._clouds.items():
             for message in _drained(queue):
-                for result in self.pipeline.add_cloud(topic, self.sensors[topic], message, now_s):
-                    self._deliver(result)
+                self.pipeline.add_cloud(topic, self.sensors[topic], partial(decode_cloud, message), now_s)
         for result in self.pipeline.results(now_s, newest_only=True):
             self._deliver(result)
-        self._save_and_show()
+        self._save_and_show(at_once=self.pipeline.mission.alignment.corrections != corrections)
 
     def _deliver(self, result: Result) -> None:
-        self.pipeline.mission.tally.add(result, result.topic)
         if result.status == "ok":  # Of any other, an empty message would say that nothing is there.
             self._outputs.publish_window(result)
         for topic in (result.topic, *result.merged):
             self.health[topic].answered(result, self._ros_now_s(), time.monotonic())
 
     def _save_and_show(self, *, at_once: bool = False) -> None:
-        """In this order: what the operator has seen must survive a crash."""
-        self.lists.keep(self.pipeline.mission, time.monotonic())
+        """Saves the finds and then publishes them, since what the operator has seen must survive a crash."""
+        self.store.autosave(self.pipeline.mission, time.monotonic())
         self._outputs.publish_finds(self.pipeline.mission, time.monotonic(), at_once=at_once)
 
     def _resume(self) -> None:
         try:
-            mission = self.lists.resumed(self.pipeline.settings)
+            mission = self.store.load(self.pipeline.settings)
         except InputError as error:
             self._log.error(f"{error}; it is left as it is, and a new list is started")
             mission = None
         if mission:
-            self.pipeline.take_up(mission)
-            self._log.info(f"Took up {len(mission.finds.confirmed())} confirmed finds from {self.lists.folder}")
+            self.pipeline.resume(mission)
+            self._log.info(f"Resumed with {len(mission.finds.confirmed())} confirmed finds from {self.store.folder}")
             self._save_and_show(at_once=True)
         else:
             self._start_list()
 
     def _start_list(self) -> None:
-        self.pipeline.mission = self.lists.start(self.pipeline.settings)
-        self._log.info(f"A new list of finds is saved in {self.lists.folder}")
+        self.pipeline.mission = self.store.start(self.pipeline.settings)
+        self._log.info(f"A new list of finds is saved in {self.store.folder}")
         self._save_and_show(at_once=True)
 
     def _ros_now_s(self) -> float:
@@ -157,6 +152,6 @@ class Worker(Thread):
 
 
 def _drained(queue: deque[Item]) -> Iterator[Item]:
-    """What is there now; not what keeps arriving."""
+    """Yields what is in the queue now, and not what keeps arriving."""
     for _ in range(len(queue)):
         yield queue.popleft()

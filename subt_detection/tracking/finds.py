@@ -8,14 +8,13 @@ import numpy as np
 
 from subt_detection.detectors.detection import SURVIVOR, Detection, kind_of
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.overlap import containment, iou
+from subt_detection.geometry.association import SAME_PLACE_M, same_object
 from subt_detection.geometry.points import rotate_points
-from subt_detection.tracking.evidence import Look, Span, View, consensus, with_view
+from subt_detection.tracking.evidence import Viewpoint, consensus, with_viewpoint
+from subt_detection.tracking.observation import Observation, Span
 
-_SAME_IOU = 0.25
 _SAME_PERSON_SHARE = 0.5  # Of the smaller box: one sensor may see half of a person, and another the whole.
-_SAME_PLACE_M = 0.4  # Or a third of a long object's length: well under the metre between two people side by side.
-_AS_WELL_SEEN = 0.8  # of a view's share in view
+_AS_WELL_SEEN = 0.8  # of a viewpoint's share in view
 _CLEAR_SHARE = 0.85
 _CONTRADICTIONS = 6, 20  # It takes as many as the find has sightings, within these.
 _NEAR_M = 31.0  # beyond any crop
@@ -24,17 +23,17 @@ _MOST_CANDIDATES = 500  # Of those never confirmed, the weakest go: a run of any
 
 @dataclass(frozen=True)
 class Find(Detection):
-    """Its label, score and box are the consensus of its views."""
+    """Its label, score and box are the consensus of its viewpoints."""
 
     id: int
     first_seen_s: float
     last_seen_s: float
-    views: tuple[View, ...]
+    viewpoints: tuple[Viewpoint, ...]
     counted: Span  # from its first sighting to its last: a looped bag adds none by showing them again
     sightings: int = 1  # windows with no sweep in common
     confirmed: bool = False
-    demoted: bool = False  # It was confirmed, and then clear views did not show it.
-    contradictions: int = 0  # such views since its last sighting; if it is demoted, the sightings that it owes
+    demoted: bool = False  # It was confirmed, and then clear viewpoints did not show it.
+    contradictions: int = 0  # such viewpoints since its last sighting; if it is demoted, the sightings that it owes
     contradicted_s: float = 0.0
     points: Array = field(default_factory=lambda: np.empty((0, 3), np.float32))  # round it, from its centre
 
@@ -65,61 +64,65 @@ class Finds:
     def headlines(self) -> set[tuple[int, str, bool]]:
         return {find.headline for find in self._finds.values() if find.reported}
 
-    def observe(self, detections: Sequence[Detection], look: Look) -> None:
+    def observe(self, detections: Sequence[Detection], observation: Observation) -> None:
         """Take in one window's detections. Each is another object, so no two join the same find."""
         seen: list[int] = []
         for detection in detections:
-            view, stamp_s = View.of(detection, look), look.span[1]
+            viewpoint, stamp_s = Viewpoint.of(detection, observation), observation.span[1]
             if known := _match(detection, self._others(seen)):
-                known = _sighted(known, look.span, 1, stamp_s)
+                known = _sighted(known, observation.span, 1, stamp_s)
             else:
-                known = Find(detection.label, 0, detection.box, self.next_id, stamp_s, stamp_s, (), look.span)
+                known = Find(detection.label, 0, detection.box, self.next_id, stamp_s, stamp_s, (), observation.span)
                 self.next_id += 1
-            known = self._judged(known, with_view(known.views, view))
-            if len(points := look.points_round(known.box)) >= len(known.points):
+            known = self._judged(known, with_viewpoint(known.viewpoints, viewpoint))
+            if len(points := observation.points_near(known.box)) >= len(known.points):
                 known = replace(known, points=points)
             self._finds[known.id] = known
             seen.append(known.id)
         for find in self._others(seen):
-            if math.dist(find.box[:3], look.eye) < _NEAR_M:
-                self._finds[find.id] = self._missed(find, look)
+            if math.dist(find.box[:3], observation.sensor_position) < _NEAR_M:
+                self._finds[find.id] = self._missed(find, observation)
         for find in [self._finds[number] for number in seen]:
-            # A poor first view can start a second find of one object. Two that were both reported stay two.
+            # A poor first viewpoint can start a second find of one object. Two that were both reported stay two.
             if (double := _match(find, self._others(seen))) and not (find.reported and double.reported):
                 self._merge(find, double)
         candidates = [find for find in self._finds.values() if not find.reported and find.id not in seen]
         for find in sorted(candidates, key=lambda one: -one.score * one.sightings)[_MOST_CANDIDATES:]:
             del self._finds[find.id]
 
-    def place(self, placements: Callable[[Array], Array]) -> None:
-        """Put each view where the placement (N, 4, 4) for its stamp (N,) says. Finds that then meet merge."""
+    def realign(self, map_from_odom_at: Callable[[Array], Array]) -> None:
+        """Put each viewpoint where the map_from_odom (N, 4, 4) for its stamp (N,) says. Finds that then meet merge."""
         before, shifted = dict(self._finds), []
-        fresh = iter(placements(np.array([view.stamp_s for find in before.values() for view in find.views])))
+        fresh = iter(
+            map_from_odom_at(np.array([viewpoint.stamp_s for find in before.values() for viewpoint in find.viewpoints]))
+        )
         for find in before.values():
-            pairs = [(view, next(fresh)) for view in find.views]
-            if any(abs(placement - view.placement).max() > 1e-4 for view, placement in pairs):
-                turn = pairs[0][1][:3, :3] @ pairs[0][0].placement[:3, :3].T
-                views = tuple(view.placed(placement) for view, placement in pairs)
-                self._finds[find.id] = self._judged(replace(find, points=rotate_points(find.points, turn)), views)
+            pairs = [(viewpoint, next(fresh)) for viewpoint in find.viewpoints]
+            if any(abs(map_from_odom - viewpoint.map_from_odom).max() > 1e-4 for viewpoint, map_from_odom in pairs):
+                turn = pairs[0][1][:3, :3] @ pairs[0][0].map_from_odom[:3, :3].T
+                viewpoints = tuple(viewpoint.realigned(map_from_odom) for viewpoint, map_from_odom in pairs)
+                self._finds[find.id] = self._judged(replace(find, points=rotate_points(find.points, turn)), viewpoints)
                 shifted.append(find.id)
         for number in shifted:
             if (one := self._finds.get(number)) and (double := _match(one, self._others([number]))):
                 was_m = math.dist(before[number].box[:3], before[double.id].box[:3])
-                if math.dist(one.box[:3], double.box[:3]) < was_m - _SAME_PLACE_M / 2:
+                if math.dist(one.box[:3], double.box[:3]) < was_m - SAME_PLACE_M / 2:
                     self._merge(one, double)
 
-    def rebase(self, old_in_new: Array) -> None:
+    def rebase(self, new_from_old: Array) -> None:
         """The odometry has a new frame. The finds stay where they are."""
-        back = np.linalg.inv(old_in_new)
+        back = np.linalg.inv(new_from_old)
         for number, find in self._finds.items():
-            views = tuple(replace(view, placement=view.placement @ back) for view in find.views)
-            self._finds[number] = replace(find, views=views)
+            viewpoints = tuple(
+                replace(viewpoint, map_from_odom=viewpoint.map_from_odom @ back) for viewpoint in find.viewpoints
+            )
+            self._finds[number] = replace(find, viewpoints=viewpoints)
 
     def _others(self, taken: Sequence[int]) -> list[Find]:
         return [find for find in self._finds.values() if find.id not in taken]
 
-    def _judged(self, find: Find, views: tuple[View, ...]) -> Find:
-        agreed, demoted = consensus(views), find.demoted and find.contradictions > 0
+    def _judged(self, find: Find, viewpoints: tuple[Viewpoint, ...]) -> Find:
+        agreed, demoted = consensus(viewpoints), find.demoted and find.contradictions > 0
         convincing = find.sightings >= self.confirm_sightings and agreed.score >= self.confirm_score
         confirmed = find.confirmed or (not demoted and (find.demoted or convincing))
         return replace(
@@ -127,42 +130,49 @@ class Finds:
             label=agreed.label,
             score=agreed.score,
             box=agreed.box,
-            views=views,
+            viewpoints=viewpoints,
             confirmed=confirmed,
             demoted=demoted,
         )
 
-    def _missed(self, find: Find, look: Look) -> Find:
+    def _missed(self, find: Find, observation: Observation) -> Find:
         """Only a kind of sensor that has seen the find can speak against it, and only from as near as it did."""
-        own = [view for view in find.views if view.sensor == look.sensor]
-        if not own or look.span[1] < find.counted[0]:
+        own = [viewpoint for viewpoint in find.viewpoints if viewpoint.sensor == observation.sensor]
+        if not own or observation.span[1] < find.counted[0]:
             return find
-        here = [view for view in own if view.is_from(look.sensor, look.eye)]
-        as_near = here or math.dist(find.box[:3], look.eye) <= max(own, key=lambda view: view.score).range_m + 0.5
-        may_contradict = find.confirmed and as_near and look.span[0] > max(find.counted[1], find.contradicted_s)
-        if not (here or may_contradict) or not (share := look.share_in_view(find.box)):
+        here = [viewpoint for viewpoint in own if viewpoint.is_from(observation.sensor, observation.sensor_position)]
+        as_near = (
+            here
+            or math.dist(find.box[:3], observation.sensor_position)
+            <= max(own, key=lambda viewpoint: viewpoint.score).range_m + 0.5
+        )
+        may_contradict = find.confirmed and as_near and observation.span[0] > max(find.counted[1], find.contradicted_s)
+        if not (here or may_contradict) or not (share := observation.visibility(find.box)):
             return find
-        if again := [view for view in here if share >= _AS_WELL_SEEN * view.share_in_view]:
-            views = (replace(one, looks=one.looks + any(one is same for same in again)) for one in find.views)
-            find = self._judged(find, tuple(views))
+        if again := [viewpoint for viewpoint in here if share >= _AS_WELL_SEEN * viewpoint.visibility]:
+            viewpoints = (
+                replace(one, observations=one.observations + any(one is same for same in again))
+                for one in find.viewpoints
+            )
+            find = self._judged(find, tuple(viewpoints))
         if not may_contradict or share < _CLEAR_SHARE:
             return find
         if find.contradictions + 1 < np.clip(find.sightings, *_CONTRADICTIONS):
-            return replace(find, contradictions=find.contradictions + 1, contradicted_s=look.span[1])
+            return replace(find, contradictions=find.contradictions + 1, contradicted_s=observation.span[1])
         return replace(find, confirmed=False, demoted=True, contradictions=self.confirm_sightings)
 
     def _merge(self, first: Find, second: Find) -> None:
         """Under the older id, or the one that was reported. If either is confirmed, so is the whole."""
         kept, dropped = sorted((first, second), key=lambda one: (not one.reported, one.id))
         del self._finds[dropped.id]
-        views = kept.views
-        for view in dropped.views:
-            views = with_view(views, view)
+        viewpoints = kept.viewpoints
+        for viewpoint in dropped.viewpoints:
+            viewpoints = with_viewpoint(viewpoints, viewpoint)
         kept = replace(kept, first_seen_s=min(first.first_seen_s, second.first_seen_s))
         kept = _sighted(kept, dropped.counted, dropped.sightings, max(first.last_seen_s, second.last_seen_s))
         if dropped.confirmed:
             kept = replace(kept, confirmed=True, demoted=False, contradictions=0)
-        self._finds[kept.id] = self._judged(replace(kept, points=max(first.points, second.points, key=len)), views)
+        self._finds[kept.id] = self._judged(replace(kept, points=max(first.points, second.points, key=len)), viewpoints)
 
 
 def _sighted(find: Find, span: Span, sightings: int, stamp_s: float) -> Find:
@@ -186,8 +196,7 @@ def _match(detection: Detection, finds: Sequence[Find]) -> Find | None:
     boxes = np.array([find.box for find in finds])
     gaps_m = np.linalg.norm(boxes[:, :3] - detection.box[:3], axis=1)
     alike = np.array([kind_of(find.label) == kind_of(detection.label) for find in finds])
-    near = gaps_m < np.maximum(_SAME_PLACE_M, boxes[:, 3:5].max(axis=1) / 3)
-    if kind_of(detection.label) == SURVIVOR:
-        near |= containment(boxes, detection.box[None])[:, 0] > _SAME_PERSON_SHARE
-    same = (alike & near) | (iou(boxes, detection.box[None])[:, 0] > _SAME_IOU)
+    reach_m = np.maximum(SAME_PLACE_M, boxes[:, 3:5].max(axis=1) / 3)
+    min_containment = _SAME_PERSON_SHARE if kind_of(detection.label) == SURVIVOR else np.inf
+    same = same_object(detection.box[None], boxes, alike, reach_m, min_containment)[0]
     return finds[int(np.argmin(np.where(same, gaps_m, np.inf)))] if same.any() else None

@@ -1,4 +1,4 @@
-"""Thin copies of windows from along the way, of which the map is drawn."""
+"""Keyframes are thin copies of windows from along the robot's path, of which the map is drawn."""
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -6,52 +6,54 @@ from scipy.spatial import KDTree
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.points import rotate_points, thinned
 from subt_detection.geometry.voxels import voxelise
-from subt_detection.tracking.result import Result
-from subt_detection.tracking.robot_path import Track
+from subt_detection.tracking.robot_path import RobotPath
 
 CEILING_M = 0.6  # Above the sensor; seen from above, higher points would hide the floor.
 _VOXEL_M = np.array([0.1, 0.1, 0.5], np.float32)  # Tall, or walls would take most of the points.
 _POINTS = 4000
 _SPACING_M = 1.0
-_MOST_STATIONS = 400  # Then each new one takes the place of the most crowded.
-STATION = np.dtype(
+_MOST_KEYFRAMES = 400  # Then each new one takes the place of the most crowded.
+KEYFRAME = np.dtype(
     [
         ("stamp_s", float),
-        ("origin", float, 3),  # in the odometry's frame
-        ("middle", float, 3),  # of its points, which moves when a camera only turns
-        ("points", np.float16, (_POINTS, 3)),  # from the origin; repeated, if there are fewer
+        ("sensor_position", float, 3),  # in the odometry's frame
+        ("centroid", float, 3),  # of its points, which moves when a camera only turns
+        ("points", np.float16, (_POINTS, 3)),  # from the sensor; repeated, if there are fewer
     ]
 )
 
 
-class Overview:
-    def __init__(self, stations: Array | None = None) -> None:
-        self.stations = np.empty(0, STATION) if stations is None else stations
+class Keyframes:
+    """Keyframes are a bounded set of windows, spread evenly over where the robot has been."""
 
-    def add(self, result: Result) -> None:
-        """Unless there is one of much the same place."""
-        stations, middle = self.stations, result.origin + thinned(result.points, 200).mean(axis=0)
+    def __init__(self, frames: Array | None = None) -> None:
+        self.frames = np.empty(0, KEYFRAME) if frames is None else frames
+
+    def add(self, stamp_s: float, sensor_position: Array, points: Array) -> None:
+        """Keeps a window's points (N, 3), from the sensor, unless there is a keyframe of much the same place."""
+        frames, centroid = self.frames, sensor_position + thinned(points, 200).mean(axis=0)
         spacing_m, spare = _SPACING_M, []
-        if len(stations) >= _MOST_STATIONS:
-            # Two neighbours, as a station may be close to one and yet the only one before a long gap.
-            gaps_m = KDTree(stations["middle"]).query(stations["middle"], 3)[0][:, 1:].mean(axis=1)
+        if len(frames) >= _MOST_KEYFRAMES:
+            # Two neighbours, as a keyframe may be close to one and yet the only one before a long gap.
+            gaps_m = KDTree(frames["centroid"]).query(frames["centroid"], 3)[0][:, 1:].mean(axis=1)
             spacing_m, spare = 1.2 * gaps_m.min(), [gaps_m.argmin()]
-        if (np.linalg.norm(stations["middle"] - middle, axis=1) < spacing_m).any():
+        if (np.linalg.norm(frames["centroid"] - centroid, axis=1) < spacing_m).any():
             return
-        if len(low := result.points[result.points[:, 2] < CEILING_M]):
-            points = np.resize(thinned(voxelise(low / _VOXEL_M, 1.0)[1] * _VOXEL_M, _POINTS), (_POINTS, 3))
-            station = np.array((result.sweep.stamp_s, result.origin, middle, points), STATION)
-            self.stations = np.append(np.delete(stations, spare), station)
+        if len(low := points[points[:, 2] < CEILING_M]):
+            kept = np.resize(thinned(voxelise(low / _VOXEL_M, 1.0)[1] * _VOXEL_M, _POINTS), (_POINTS, 3))
+            frame = np.array((stamp_s, sensor_position, centroid, kept), KEYFRAME)
+            self.frames = np.append(np.delete(frames, spare), frame)
 
-    def rebase(self, old_in_new: Array) -> None:
-        self.stations, turn = self.stations.copy(), old_in_new[:3, :3].copy()
-        for name in ("origin", "middle"):
-            self.stations[name] = self.stations[name] @ turn.T + old_in_new[:3, 3]
-        for station in self.stations:
-            station["points"] = rotate_points(station["points"].astype(np.float32), turn)
+    def rebase(self, new_from_old: Array) -> None:
+        """Moves the keyframes into the odometry's new frame."""
+        self.frames, rotation = self.frames.copy(), new_from_old[:3, :3].copy()
+        for name in ("sensor_position", "centroid"):
+            self.frames[name] = self.frames[name] @ rotation.T + new_from_old[:3, 3]
+        for frame in self.frames:
+            frame["points"] = rotate_points(frame["points"].astype(np.float32), rotation)
 
-    def points(self, track: Track) -> Array:
-        """(stations, N, 3), in the frame of the finds."""
-        placements = track.placements(self.stations["stamp_s"])
-        points = self.stations["points"] + self.stations["origin"][:, None]
-        return np.asarray(points @ placements[:, :3, :3].transpose(0, 2, 1) + placements[:, None, :3, 3])
+    def points(self, path: RobotPath) -> Array:
+        """Returns their points (keyframes, N, 3) in the frame of the finds."""
+        map_from_odom = path.map_from_odom(self.frames["stamp_s"])
+        points = self.frames["points"] + self.frames["sensor_position"][:, None]
+        return points @ map_from_odom[:, :3, :3].transpose(0, 2, 1) + map_from_odom[:, None, :3, 3]

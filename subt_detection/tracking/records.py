@@ -1,12 +1,9 @@
-"""Results as the JSON of `detections.jsonl` and `finds.json`."""
+"""This module gives results and detections as the JSON of `detections.jsonl`."""
 
 from typing import Any
 
 from subt_detection.detectors.detection import Detection
-from subt_detection.tracking.mission import Mission
 from subt_detection.tracking.result import Result
-
-FINDS_FORMAT = 1
 
 
 def result_record(source: str, result: Result) -> dict[str, Any]:
@@ -18,28 +15,6 @@ def result_record(source: str, result: Result) -> dict[str, Any]:
         "status": result.status,
         **({"problem": result.problem} if result.problem else {}),
         "detections": [detection_record(detection) for detection in result.detections],
-    }
-
-
-def finds_record(mission: Mission) -> dict[str, Any]:
-    finds = [
-        {
-            "id": find.id,
-            **detection_record(find),
-            "sightings": find.sightings,
-            "first_seen": find.first_seen_s,
-            "last_seen": find.last_seen_s,
-            "confirmed": find.confirmed,
-            "demoted": find.demoted,
-        }
-        for find in mission.finds.ranked()
-    ]
-    return {
-        "format": FINDS_FORMAT,
-        "frame_id": mission.frame_id,
-        "finds": finds,
-        "clouds": {topic: dict(counts) for topic, counts in mission.tally.statuses.items()},
-        "problems": list(mission.tally.problems),
     }
 
 

@@ -1,9 +1,7 @@
-"""What became of the clouds."""
+"""A result says what became of one window, or of a sweep that could not join one."""
 
-import re
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -11,30 +9,55 @@ import numpy as np
 from subt_detection.detectors.base import Outcome
 from subt_detection.detectors.detection import Detection
 from subt_detection.formats.pointcloud2 import Sweep
+from subt_detection.frontend.sweep_queue import QueuedSweep
+from subt_detection.frontend.window import Window
 from subt_detection.geometry.arrays import Array
 from subt_detection.settings import Sensor
 
-_MOST_PROBLEMS = 50
+# Of the last two, the input or the model is at fault, and the sweep may be a blank.
+Status = Literal["ok", "no_points", "no_ground", "no_pose", "malformed", "failed"]
 
 
 @dataclass(frozen=True)
 class Result:
-    """Of one window or frame, or of a cloud that could not join one."""
+    """A Result is the pipeline's output: a line of `detections.jsonl`, or a message on `~/detections`."""
 
     topic: str
     sensor: Sensor
     sweep: Sweep  # the newest
     frame_id: str
-    # Of the last two, the input or the model is at fault, and the sweep may be a blank.
-    status: Literal["ok", "no_points", "no_ground", "no_pose", "malformed", "failed"]
+    status: Status
     problem: str = ""  # for the user; it may come with "ok" too
     detections: list[Detection] = field(default_factory=list)
-    origin: Array = field(default_factory=lambda: np.zeros(3))  # the sensor, in `frame_id`
-    points: Array = field(default_factory=lambda: np.empty((0, 3), np.float32))  # from `origin`
+    origin: Array = field(default_factory=lambda: np.zeros(3))  # of the points: the sensor's position in `frame_id`
+    points: Array = field(default_factory=lambda: np.empty((0, 3), np.float32))  # along the axes of `frame_id`
     outcome: Outcome = field(default_factory=lambda: Outcome([]))  # the detector's own, in its own frame
-    pose_source: str = ""  # what placed it in a world frame, if anything did
+    pose_source: str = ""  # what put it in a world frame, if anything did
     merged: tuple[str, ...] = ()  # the other LiDARs' topics in this window
     skipped: int = 0  # windows before it that were due, and were passed over for lack of time
+
+    @classmethod
+    def of(cls, window: Window, outcome: Outcome) -> "Result":
+        """Returns the result of a window that was searched."""
+        return replace(
+            cls.of_unsearched(window, "ok", ""),
+            detections=[window.in_frame(detection) for detection in outcome.detections],
+            origin=window.newest.sensor_position,
+            points=window.frame_points(),
+            outcome=outcome,
+        )
+
+    @classmethod
+    def of_unsearched(cls, window: Window, status: Status, problem: str) -> "Result":
+        newest = window.newest
+        result = cls(window.topic, window.sensor, newest.sweep, newest.frame_id, status, problem)
+        source = newest.poses.source if newest.poses else ""
+        return replace(result, pose_source=source, merged=window.merged, skipped=window.skipped)
+
+    @classmethod
+    def of_dropped(cls, queued: QueuedSweep, sensor: Sensor) -> "Result":
+        assert queued.dropped
+        return cls(queued.topic, sensor, queued.sweep, queued.sweep.frame_id, queued.dropped, queued.problem)
 
     @property
     def posed(self) -> bool:
@@ -44,31 +67,5 @@ class Result:
     def is_error(self) -> bool:
         return self.status in ("malformed", "failed")
 
-
-@dataclass
-class Tally:
-    """Kept with the finds, as an empty list means little unless the clouds could be looked at."""
-
-    statuses: dict[str, Counter[str]] = field(default_factory=dict)  # by topic
-    problems: list[str] = field(default_factory=list)  # the first of each kind
-
-    def expect(self, topics: Iterable[str]) -> None:
-        """So that one which stays silent shows."""
-        self.statuses |= {topic: Counter() for topic in topics if topic not in self.statuses}
-
-    def add(self, result: Result, source: str) -> str:
-        """Returns the problem, with its `source`, if it is of a new kind."""
-        for topic in (result.topic, *result.merged):
-            self.statuses.setdefault(topic, Counter())[result.status] += 1
-        return self.note(f"{source}: {result.problem}") if result.problem else ""
-
-    def note(self, problem: str) -> str:
-        if len(self.problems) >= _MOST_PROBLEMS or problem_kind(problem) in map(problem_kind, self.problems):
-            return ""
-        self.problems.append(problem)
-        return problem
-
-
-def problem_kind(problem: str) -> str:
-    """The same for two that differ only in what was measured."""
-    return re.sub(r"(?<= )\d[\d.,]*", "", problem)
+    def with_warnings(self, warnings: Iterable[str]) -> "Result":
+        return replace(self, problem="; ".join(filter(None, [self.problem, *warnings])))

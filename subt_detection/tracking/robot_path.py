@@ -1,20 +1,19 @@
-"""Where the robot has been by its odometry, and what SLAM's corrected path makes of that."""
+"""This module keeps where the robot has been by its odometry, and what SLAM's corrected path makes of that."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from subt_detection.frontend.deskew import MAX_STEP_M
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.poses import Trajectory, gap_between, interpolated, pose_matrices, pose_row
+from subt_detection.geometry.poses import MAX_STEP_M, Trajectory, gap_between, interpolated, pose_matrices, pose_row
 
-SAMPLE = np.dtype(
+PATH_SAMPLE = np.dtype(
     [
         ("stamp_s", float),
-        ("until_s", float),  # It stood there so long.
-        ("row", float, 7),  # its pose in the odometry's frame
-        ("placement", float, (4, 4)),  # that frame's pose in the frame of the finds
-        ("broken", bool),  # The way to it is unknown: the odometry jumped, or no sweep came.
+        ("until_s", float),  # The robot stood there so long.
+        ("pose", float, 7),  # in the odometry's frame
+        ("map_from_odom", float, (4, 4)),
+        ("after_gap", bool),  # How it got there is unknown: the odometry jumped, or no sweep came.
     ]
 )
 _STILL_M, _STILL_RAD = 0.02, 0.005
@@ -24,89 +23,95 @@ _MOST_SAMPLES = 10_000  # Then every second one goes.
 
 @dataclass(frozen=True)
 class Anchors:
-    """The placements that a corrected path implies, at its own stamps."""
+    """Anchors are the values of `map_from_odom` that a corrected path implies, at its own stamps."""
 
     stamps_s: Array
-    placements: Array
+    map_from_odom: Array
 
     def after(self, earlier: "Anchors | None") -> "Anchors":
-        """With those of an earlier path that this one does not reach back to."""
+        """Returns these anchors, after those of an earlier path that they do not reach back to."""
         if earlier is None:
             return self
         old = earlier.stamps_s < self.stamps_s[0]
-        pairs = (earlier.stamps_s[old], self.stamps_s), (earlier.placements[old], self.placements)
-        return Anchors(*map(np.concatenate, pairs))
+        stamps_s = np.concatenate([earlier.stamps_s[old], self.stamps_s])
+        return Anchors(stamps_s, np.concatenate([earlier.map_from_odom[old], self.map_from_odom]))
 
 
-class Track:
+class RobotPath:
+    """A RobotPath is a bounded series of one sensor's poses, in order of time."""
+
     def __init__(self, samples: Array | None = None) -> None:
-        self.samples = np.empty(0, SAMPLE) if samples is None else samples
+        self.samples = np.empty(0, PATH_SAMPLE) if samples is None else samples
 
-    def add(self, stamp_s: float, pose: Array, placement: Array, *, jumped: bool) -> None:
-        """In any order. Times that it has already, as from a looped bag, add nothing."""
+    def add(self, stamp_s: float, pose: Array, map_from_odom: Array, *, jumped: bool) -> None:
+        """Adds a pose, in any order. Times that the path has already, as from a looped bag, add nothing."""
         samples, gap_m = self.samples, 0.0
         at = int(np.searchsorted(samples["stamp_s"], stamp_s, "right"))
         if 0 < at < len(samples) and samples["stamp_s"][at] - stamp_s < _PERIOD_S:
             return
         if at:
             last = samples[at - 1]
-            gap_m, gap_rad = gap_between(pose, pose_matrices(last["row"][None])[0])
+            gap_m, gap_rad = gap_between(pose, pose_matrices(last["pose"][None])[0])
             if stamp_s <= last["until_s"] or (stamp_s - last["stamp_s"] < _PERIOD_S and not jumped):
                 return
             if gap_m < _STILL_M and gap_rad < _STILL_RAD:
                 last["until_s"] = stamp_s
                 return
-        sample = np.array((stamp_s, stamp_s, pose_row(pose), placement, jumped or gap_m > 2 * MAX_STEP_M), SAMPLE)
+        after_gap = jumped or gap_m > 2 * MAX_STEP_M
+        sample = np.array((stamp_s, stamp_s, pose_row(pose), map_from_odom, after_gap), PATH_SAMPLE)
         self.samples = samples = np.insert(samples, at, sample)
         if len(samples) > _MOST_SAMPLES:
-            breaks = np.cumsum(samples["broken"])[::2]
+            gaps = np.cumsum(samples["after_gap"])[::2]
             self.samples = samples[::2].copy()
-            self.samples["broken"] = np.diff(breaks, prepend=0) > 0
+            self.samples["after_gap"] = np.diff(gaps, prepend=0) > 0
 
-    def place_at(self, stamp_s: float, placement: Array) -> None:
-        self.samples["placement"][self._before(np.array([stamp_s]))] = placement
+    def set_map_from_odom(self, stamp_s: float, map_from_odom: Array) -> None:
+        self.samples["map_from_odom"][self._before(np.array([stamp_s]))] = map_from_odom
+
+    def map_from_odom(self, stamps_s: Array) -> Array:
+        """Returns its values (N, 4, 4) at those stamps."""
+        return self.samples["map_from_odom"][self._before(stamps_s)]
 
     def poses(self, stamps_s: Array) -> Array:
-        """(N, 4, 4), in the odometry's frame."""
+        """Returns the poses (N, 4, 4) at those stamps, in the odometry's frame."""
         samples = self.samples[self._before(stamps_s)]
         moving_s = np.where(stamps_s <= samples["until_s"], samples["stamp_s"], stamps_s)
-        return interpolated(self.samples["stamp_s"], self.samples["row"], moving_s)
+        return interpolated(self.samples["stamp_s"], self.samples["pose"], moving_s)
 
-    def placements(self, stamps_s: Array) -> Array:
-        return np.asarray(self.samples["placement"][self._before(stamps_s)])
+    def segments(self) -> list[Array]:
+        """Returns the positions (N, 3) of each unbroken stretch, in the frame of the finds."""
+        positions = (self.samples["map_from_odom"] @ pose_matrices(self.samples["pose"]))[:, :3, 3]
+        return [part for part in np.split(positions, np.flatnonzero(self.samples["after_gap"])) if len(part)]
 
-    def way(self) -> list[Array]:
-        """Its unbroken stretches (N, 3), in the frame of the finds."""
-        placed = self.samples["placement"] @ pose_matrices(self.samples["row"])
-        return [part for part in np.split(placed[:, :3, 3], np.flatnonzero(self.samples["broken"])) if len(part)]
+    def rebase(self, new_from_old: Array) -> None:
+        """Takes the poses into the odometry's new frame. They stay where they are in the frame of the finds."""
+        poses = new_from_old @ pose_matrices(self.samples["pose"])
+        self.samples["pose"] = np.reshape([pose_row(pose) for pose in poses], (-1, 7))
+        self.samples["map_from_odom"] = self.samples["map_from_odom"] @ np.linalg.inv(new_from_old)
 
-    def rebase(self, old_in_new: Array) -> None:
-        poses = old_in_new @ pose_matrices(self.samples["row"])
-        self.samples["row"] = np.reshape([pose_row(pose) for pose in poses], (-1, 7))
-        self.samples["placement"] = self.samples["placement"] @ np.linalg.inv(old_in_new)
-
-    def known(self, path: Trajectory) -> Trajectory:
-        """The part of the path at whose stamps the odometry is known."""
-        if not len(samples := self.samples):
-            return Trajectory(path.frame_id, path.stamps_s[:0], path.poses[:0])
-        at, goes_on = self._before(path.stamps_s), np.append(~samples["broken"][1:], False)
-        known = (path.stamps_s >= samples["stamp_s"][0]) & (goes_on[at] | (path.stamps_s <= samples["until_s"][at]))
-        return Trajectory(path.frame_id, path.stamps_s[known], path.poses[known])
+    def known_part(self, slam_path: Trajectory) -> Trajectory:
+        """Returns the part of a corrected path at whose stamps the odometry is known."""
+        samples, stamps_s = self.samples, slam_path.stamps_s
+        known = np.zeros(len(stamps_s), bool)
+        if len(samples):
+            at, goes_on = self._before(stamps_s), np.append(~samples["after_gap"][1:], False)
+            known = (stamps_s >= samples["stamp_s"][0]) & (goes_on[at] | (stamps_s <= samples["until_s"][at]))
+        return Trajectory(slam_path.frame_id, stamps_s[known], slam_path.poses[known])
 
     def anchored(self, stamps_s: Array, anchors: Anchors, otherwise: Array | None) -> Array:
-        """For each stamp, the placement of the nearest anchor with no break in between.
+        """Returns, for each stamp, `map_from_odom` at the nearest anchor with no gap in between.
 
-        Without such an anchor: `otherwise`, if there is one; else that of the nearest.
+        A stamp without such an anchor gets `otherwise`, if there is one, and else the nearest anchor's.
         """
         after = np.searchsorted(anchors.stamps_s, stamps_s)
         sides = np.clip([after - 1, after], 0, len(anchors.stamps_s) - 1)
-        stretches = np.cumsum(self.samples["broken"])
-        apart = stretches[self._before(anchors.stamps_s)][sides] != stretches[self._before(stamps_s)]
+        segments = np.cumsum(self.samples["after_gap"])
+        apart = segments[self._before(anchors.stamps_s)][sides] != segments[self._before(stamps_s)]
         side = np.argmin(abs(anchors.stamps_s[sides] - stamps_s) + 1e12 * apart, axis=0)
-        placements = anchors.placements[np.choose(side, sides)]
+        map_from_odom = anchors.map_from_odom[np.choose(side, sides)]
         if otherwise is not None:
-            placements[apart.all(axis=0)] = otherwise
-        return np.asarray(placements)
+            map_from_odom[apart.all(axis=0)] = otherwise
+        return map_from_odom
 
     def _before(self, stamps_s: Array) -> Array:
         return np.asarray(np.searchsorted(self.samples["stamp_s"], stamps_s, "right") - 1).clip(0)

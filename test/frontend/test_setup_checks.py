@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from subt_detection.formats.pointcloud2 import Sweep, decode_cloud
 from subt_detection.geometry.pose_buffer import Transform
-from test.samples import CAMERA_TOPIC, LIDAR_TOPIC, demo_entries, link
+from test.samples import CAMERA_TOPIC, LIDAR_TOPIC, demo_entries, given, link
 
 FLIP = np.float32([1, -1, -1])
 
@@ -22,7 +22,7 @@ def clouds():
 def with_tf(pipeline, points, sensor, mount):
     pipeline.poses.add(mount)
     for tenth in (1, 2):
-        pipeline.add_sweep("/a", sensor, Sweep(points, None, tenth * 10**8, mount.child), 0)
+        pipeline.add_cloud("/a", sensor, given(Sweep(points, None, tenth * 10**8, mount.child)), 0)
     return list(pipeline.results(math.inf))[-1]
 
 

@@ -154,7 +154,7 @@ def test_a_run_that_ends_early_leaves_the_earlier_results_whole(tmp_path, first_
     detect(tmp_path / "out", tmp_path / "a")
     earlier = contents(tmp_path / "out")
     assert sorted(earlier) == ["detections.jsonl", "finds.json", "report.html", "scene.npz"]
-    monkeypatch.setattr("subt_detection.tracking.stored.Scene.write", fail)  # the last to be written
+    monkeypatch.setattr("subt_detection.tracking.scene_file.SavedScene.write", fail)  # the last to be written
     assert detect(tmp_path / "out", tmp_path / "b") != 0
     assert contents(tmp_path / "out") == earlier
 

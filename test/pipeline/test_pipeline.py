@@ -10,14 +10,14 @@ from subt_detection.offline.replay import replay
 from subt_detection.paths import DEMO_BAG, MODELS
 from subt_detection.pipeline import Pipeline, load_detectors
 from subt_detection.settings import Settings
-from test.samples import ALL_OF_THE_DEMO, BOTH_SENSORS, demo_artifacts_among, depth_view, link
+from test.samples import ALL_OF_THE_DEMO, BOTH_SENSORS, demo_artifacts_among, depth_view, given, link
 
 FLOOR = np.random.default_rng(0).uniform([1, -2, -0.6], [4, 2, -0.59], (500, 3)).astype(np.float32)
 
 
 def feed(pipeline, *tenths, topic="/a", sensor="lidar", points=FLOOR):
     for tenth in tenths:
-        pipeline.add_sweep(topic, sensor, Sweep(points, None, tenth * 10**8, "lidar"), now_s=0)
+        pipeline.add_cloud(topic, sensor, given(Sweep(points, None, tenth * 10**8, "lidar")), now_s=0)
 
 
 def summary(results):
@@ -96,9 +96,9 @@ def test_a_clock_that_is_years_off_is_named(pipeline, tf_s, tenth, gap):
 
 def test_a_sweep_that_raises_does_not_block_those_behind_it(pipeline):
     pipeline.poses.add(link("odom", "lidar"))
-    pipeline.add_sweep("/a", "lidar", Sweep(FLOOR, np.empty(0), 0, "lidar"), 0)
+    pipeline.add_cloud("/a", "lidar", given(Sweep(FLOOR, "no array", 0, "lidar")), 0)
     feed(pipeline, 1, 2)
-    with pytest.raises(ValueError, match="zero-size"):
+    with pytest.raises(AttributeError, match="min"):
         list(pipeline.results(0))
     assert summary(pipeline.results(0)) == [(2, "ok", "odom", 2)]
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from subt_detection.detectors.detection import Detection
-from subt_detection.tracking.evidence import Look
 from subt_detection.tracking.finds import Finds
+from subt_detection.tracking.observation import Observation
 from test.samples import box
 
 LYING, BAG = (1.8, 0.7, 0.3), (0.35, 0.25, 0.45)
@@ -17,25 +17,30 @@ def bag(x=0.0, score=0.8, label="backpack"):
     return Detection(label, score, box(x, size=BAG))
 
 
-def look(start_s, eye=(0, 4, 0), share=1.0, sensor="lidar"):
-    """By default, a clear one from 4 m."""
-    return Look(
-        sensor, (start_s, start_s + 0.45), np.array(eye, float), np.eye(4), lambda _: share, lambda _: np.empty((0, 3))
+def observation(start_s, position=(0, 4, 0), share=1.0, sensor="lidar"):
+    """Returns an observation; by default, a clear one from 4 m."""
+    return Observation(
+        sensor,
+        (start_s, start_s + 0.45),
+        np.array(position, float),
+        np.eye(4),
+        lambda _: share,
+        lambda _: np.empty((0, 3)),
     )
 
 
 def observed(*windows, period_s=0.6, finds=None, start_s=0.0, **how):
-    """By a parked rover."""
+    """Returns the finds of a parked rover."""
     finds = finds or Finds(confirm_sightings=3, confirm_score=0.65)
     for number, detections in enumerate(windows):
-        finds.observe(detections, look(start_s + number * period_s, **how))
+        finds.observe(detections, observation(start_s + number * period_s, **how))
     return finds
 
 
 def driven_past(*windows):
     finds = Finds(confirm_sightings=3, confirm_score=0.65)
     for number, detections in enumerate(windows):
-        finds.observe(detections, look(0.6 * number, eye=(0.6 * number, 4, 0)))
+        finds.observe(detections, observation(0.6 * number, position=(0.6 * number, 4, 0)))
     return finds
 
 
@@ -54,7 +59,7 @@ def test_staring_does_not_confirm_a_weak_find_but_better_views_do():
     finds = observed(*[[bag(score=score)] for score in np.random.default_rng(1).uniform(0.3, 0.8, 300)])
     assert [(find.confirmed, round(find.score, 2)) for find in finds.ranked()] == [(False, 0.55)]
     for number in range(3):
-        finds.observe([bag(score=0.9)], look(200 + number, eye=(0, 3 - number / 2, 0)))
+        finds.observe([bag(score=0.9)], observation(200 + number, position=(0, 3 - number / 2, 0)))
     assert finds.confirmed()
 
 
@@ -76,7 +81,7 @@ def test_clear_views_demote_a_find_and_new_sightings_bring_it_back():
 
 @pytest.mark.parametrize(
     "how",
-    [{"share": 0.5}, {"share": 0.0}, {"eye": (0, 7, 0)}, {"sensor": "rgbd"}, {"start_s": -99}],
+    [{"share": 0.5}, {"share": 0.0}, {"position": (0, 7, 0)}, {"sensor": "rgbd"}, {"start_s": -99}],
     ids=["half hidden", "out of view", "from farther", "by a sensor that never saw it", "before it came"],
 )
 def test_other_views_contradict_nothing(how):
@@ -105,7 +110,7 @@ def test_windows_that_share_a_sweep_are_one_sighting():
 def test_a_looped_bag_neither_doubles_nor_confirms():
     finds = Finds(confirm_sightings=3, confirm_score=0.65)
     for start_s in [0, 1] * 3:
-        finds.observe([bag()], look(start_s))
+        finds.observe([bag()], observation(start_s))
     assert [(find.sightings, find.confirmed) for find in finds.ranked()] == [(2, False)]
 
 

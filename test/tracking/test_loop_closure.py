@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -5,14 +7,14 @@ from subt_detection.cli.main import main
 from subt_detection.detectors.detection import Detection
 from subt_detection.formats.bag_writer import write_bag
 from subt_detection.formats.pointcloud2 import Sweep
-from subt_detection.frontend.deskew import place
-from subt_detection.frontend.pose_selector import Localiser
+from subt_detection.frontend.deskew import deskew
+from subt_detection.frontend.pose_selector import PoseSelector
+from subt_detection.frontend.window import Window
 from subt_detection.geometry.boxes import transform_box
 from subt_detection.geometry.pose_buffer import Transform
 from subt_detection.geometry.poses import Trajectory, pose_matrices
 from subt_detection.settings import Settings
 from subt_detection.tracking.mission import Mission
-from subt_detection.tracking.result import Result
 from test.samples import ALL_OF_THE_DEMO, box, confirmed_finds, demo_artifacts_among, demo_driven_twice, link
 
 LAP_S, RADIUS_M = 60, 10
@@ -42,21 +44,21 @@ class Lap:
     """A rover that circles past a backpack, a person, and the backpack again."""
 
     def __init__(self):
-        self.mission, self.poses, self.time_s = Mission.new(Settings()), Localiser(Settings()), 0.0
+        self.mission, self.poses, self.time_s = Mission.new(Settings()), PoseSelector(Settings()), 0.0
         self.poses.add(Transform.of("base_link", "lidar", None, MOUNT))
 
     def drive(self, until_s, error=drift, jumped=False):
         for time_s in np.arange(self.time_s, until_s, 0.5):
             self.poses.add(Transform.of("odom", "base_link", time_s, error(time_s) @ truth(time_s)))
             sweep = Sweep(np.float32([[2, 0, -0.8]]), None, round(time_s * 1e9), "lidar")
-            placed = place(sweep, self.poses, Settings(), "lidar")
+            deskewed = deskew(sweep, self.poses.poses_of(sweep, "lidar"), "lidar", Settings())
             seen = [
                 Detection(label, 0.9, transform_box(at, error(time_s)))
                 for label, at in (("backpack", BACKPACK), ("survivor", PERSON))
                 if np.linalg.norm(at[:3] - truth(time_s)[:3, 3]) < 6
             ]
-            result = Result("/a", "lidar", sweep, "odom", "ok", "", seen, placed.origin, placed.points)
-            self.mission.observe(result, [placed], self.poses, Settings(), jumped=jumped)
+            window = replace(Window.of("/a", "lidar", [deskewed], Settings()), jumped=jumped)
+            self.mission.observe(window, seen, self.poses, Settings())
             jumped = False
         self.time_s = until_s
 
@@ -64,7 +66,7 @@ class Lap:
         """A pose every two seconds, between the windows' stamps."""
         stamps_s = np.arange(0.2, self.time_s, 2)
         poses = np.array([error(one) @ truth(one) @ (np.eye(4) if of is None else of) for one in stamps_s])
-        self.mission.follow(Trajectory(frame_id, stamps_s, poses), self.poses, Settings())
+        self.mission.alignment.follow(Trajectory(frame_id, stamps_s, poses), self.poses, Settings())
 
     def assert_each_once_and_in_place(self):
         finds = sorted(self.mission.finds.ranked(), key=lambda find: find.id)
@@ -84,8 +86,8 @@ def test_a_closure_of_three_metres_gives_one_find_with_its_id(of):
     lap.assert_each_once_and_in_place()
     lap.drive(66)  # What is seen after the closure joins it.
     lap.assert_each_once_and_in_place()
-    (way,) = lap.mission.track.way()
-    assert np.hypot(way[:, 0], way[:, 1]) == pytest.approx(RADIUS_M, abs=0.15)
+    (path,) = lap.mission.path.segments()
+    assert np.hypot(path[:, 0], path[:, 1]) == pytest.approx(RADIUS_M, abs=0.15)
 
 
 @pytest.mark.parametrize("tf_first", [True, False])
@@ -118,8 +120,8 @@ def test_a_closure_that_makes_the_odometry_jump_as_in_lio_sam():
 def test_a_path_without_stamps_of_the_run_is_named_and_moves_nothing():
     lap = Lap()
     lap.drive(4)
-    lap.mission.follow(Trajectory("map", np.array([1.7e9]), np.eye(4)[None]), lap.poses, Settings())
-    assert "stamps are not of this run" in lap.mission.problem
+    lap.mission.alignment.follow(Trajectory("map", np.array([1.7e9]), np.eye(4)[None]), lap.poses, Settings())
+    assert "stamps are not of this run" in lap.mission.alignment.problem
     assert lap.mission.frame_id == "odom"
 
 

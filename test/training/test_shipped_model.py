@@ -19,7 +19,7 @@ from subt_detection.simulation.mesh import cuboid
 from subt_detection.simulation.rays import RayCaster
 from subt_detection.simulation.rover import Rover
 from subt_detection.simulation.scene import Scene
-from test.samples import BOTH_SENSORS, LIDAR_TOPIC, link
+from test.samples import BOTH_SENSORS, LIDAR_TOPIC, given, link
 
 
 def recording(meshes, seconds, speed_mps, camera=None):
@@ -58,7 +58,7 @@ def test_a_parked_rover_confirms_in_two_seconds_and_demotes_only_what_it_sees_go
         for entry in recording(meshes, seconds, 0):
             if entry.topic == LIDAR_TOPIC:
                 sweep = decode_cloud(entry.message)
-                pipeline.add_sweep("/a", "lidar", replace(sweep, stamp_ns=sweep.stamp_ns + start_s * 10**9), 0)
+                pipeline.add_cloud("/a", "lidar", given(replace(sweep, stamp_ns=sweep.stamp_ns + start_s * 10**9)), 0)
                 list(pipeline.results(0))
         return pipeline.mission.finds.ranked()[0]
 

@@ -7,20 +7,20 @@ function svg(parent, tag, attributes = {}) {
 }
 
 class MapView {
-  constructor(pane, { plan, way }, places) {
+  constructor(pane, { map, path }, places) {
     Object.assign(this, { pane, pins: [] });
-    const corners = plan ? [plan.corner, plan.corner.map((low, axis) => low + plan.size[axis])] : [];
-    const all = [...corners, ...way.flat(), ...places];
+    const corners = map ? [map.corner, map.corner.map((low, axis) => low + map.size[axis])] : [];
+    const all = [...corners, ...path.flat(), ...places];
     const [low, high] = [Math.min, Math.max].map((pick) => [0, 1].map((i) => all.reduce((m, p) => pick(m, p[i]), all[0][i])));
     this.middle = low.map((value, axis) => (value + high[axis]) / 2);
     this.extent = low.map((value, axis) => high[axis] - value + 3);
     this.ground = pane.querySelector("#ground");
-    if (plan) {
+    if (map) {
       const [x, y] = this.local([corners[0][0], corners[1][1]]);
-      svg(this.ground, "image", { href: plan.url, x, y, width: plan.size[0], height: plan.size[1] });
+      svg(this.ground, "image", { href: map.url, x, y, width: map.size[0], height: map.size[1] });
     }
-    for (const stretch of way) svg(this.ground, "polyline", { points: stretch.map((at) => this.local(at)).join(" ") });
-    if (way.length) this.pin(way[0][0], "start", 4), this.pin(way.at(-1).at(-1), "end", 4);
+    for (const segment of path) svg(this.ground, "polyline", { points: segment.map((at) => this.local(at)).join(" ") });
+    if (path.length) this.pin(path[0][0], "start", 4), this.pin(path.at(-1).at(-1), "end", 4);
 
     const drag = (dx, dy) => this.show(this.scale, this.x + dx, this.y + dy);
     const zoom = (factor, x, y) => this.show(this.scale * factor, x + (this.x - x) * factor, y + (this.y - y) * factor);

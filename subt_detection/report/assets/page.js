@@ -60,7 +60,7 @@ function factsOf(entry) {
 }
 
 const viewer = new Viewer(byId("viewer"));
-const hasMap = finds.length > 0 || content.way.length > 0;
+const hasMap = finds.length > 0 || content.path.length > 0;
 const map = hasMap ? new MapView(byId("map-pane"), content, finds.map((find) => find.center)) : null;
 const accepted = () => entries.filter((entry) => entry.verdict === "accepted");
 // A SubT report names no frame, so it must not mix the map's with sensors' own.

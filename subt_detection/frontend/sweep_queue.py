@@ -1,0 +1,94 @@
+"""This module holds sweeps back until their poses have come."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from subt_detection.formats.pointcloud2 import Sweep
+from subt_detection.frontend.deskew import SweepPoses
+from subt_detection.frontend.pose_selector import PoseSelector
+from subt_detection.geometry.pose_buffer import NoLinkError, PoseError
+from subt_detection.settings import Sensor
+
+
+@dataclass(frozen=True)
+class QueuedSweep:
+    """A QueuedSweep is a sweep whose wait is over."""
+
+    topic: str
+    sweep: Sweep
+    poses: SweepPoses | None = None  # Without them, it is searched alone in its own frame, unless it was dropped.
+    problem: str = ""  # why it has no poses
+    dropped: Literal["no_pose", "malformed"] | None = None
+
+
+@dataclass
+class _TopicQueue:
+    """A _TopicQueue holds the waiting sweeps of one topic, each with its deadline."""
+
+    sensor: Sensor = "lidar"
+    waiting: deque[tuple[Sweep, float]] = field(default_factory=deque)
+    has_released: bool = False
+    is_unlinked: bool = False  # Nothing links its frame to a world, so there is nothing to wait for.
+
+
+class SweepQueue:
+    """A SweepQueue releases each topic's sweeps in order: with their poses, or at their deadline without."""
+
+    def __init__(self, poses: PoseSelector) -> None:
+        self._poses = poses
+        self._topics: dict[str, _TopicQueue] = defaultdict(_TopicQueue)
+        self._malformed: deque[QueuedSweep] = deque()
+
+    def add(self, topic: str, sensor: Sensor, sweep: Sweep, deadline_s: float) -> None:
+        self._topics[topic].sensor = sensor
+        self._topics[topic].waiting.append((sweep, deadline_s))
+
+    def add_malformed(self, topic: str, problem: str) -> None:
+        self._malformed.append(QueuedSweep(topic, Sweep(np.empty((0, 3))), problem=problem, dropped="malformed"))
+
+    def batches(self, now_s: float, *, newest_only: bool) -> Iterator[list[QueuedSweep]]:
+        """Yields the sweeps that are ready, in batches after each of which a window may be searched.
+
+        A batch is one sweep, and the last is empty. With `newest_only`, the last is the whole backlog instead, so lag
+        cannot grow and no sensor can starve another. The first wait, which shows TF to be absent, is no backlog.
+        """
+        backlog = []
+        while self._malformed:
+            yield [self._malformed.popleft()]
+        for topic, queue in self._topics.items():
+            is_first_wait = not queue.has_released and any(now_s >= deadline_s for _, deadline_s in queue.waiting)
+            for queued in self._released(topic, queue, now_s):
+                if newest_only and not is_first_wait:
+                    backlog.append(queued)
+                else:
+                    yield [queued]
+        yield backlog
+
+    def _released(self, topic: str, queue: _TopicQueue, now_s: float) -> Iterator[QueuedSweep]:
+        while queue.waiting:
+            sweep, deadline_s = queue.waiting.popleft()  # First, or one that raises would block the rest.
+            try:
+                queued = self._with_poses(topic, queue, sweep, is_overdue=now_s >= deadline_s)
+                queue.has_released, queue.is_unlinked = True, not queued.poses
+            except PoseError as error:
+                if now_s < deadline_s:
+                    queue.waiting.appendleft((sweep, deadline_s))
+                    return
+                queued = QueuedSweep(topic, sweep, problem=f"a sweep was dropped: {error}", dropped="no_pose")
+            yield queued
+
+    def _with_poses(self, topic: str, queue: _TopicQueue, sweep: Sweep, *, is_overdue: bool) -> QueuedSweep:
+        """Returns the sweep as it is released, or raises PoseError if it should wait or be dropped."""
+        try:
+            return QueuedSweep(topic, sweep, self._poses.poses_of(sweep, queue.sensor))
+        except NoLinkError as error:
+            if not (is_overdue or queue.is_unlinked):
+                raise
+            if queue.sensor == "lidar" and self._poses.fall_back_on_kiss_icp(sweep, str(error)):
+                return self._with_poses(topic, queue, sweep, is_overdue=is_overdue)
+            problem = f"{error}, so single sweeps are detected in the sensor's frame, and give no finds"
+            return QueuedSweep(topic, sweep, problem=problem)

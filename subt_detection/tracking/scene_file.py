@@ -1,0 +1,78 @@
+"""This module writes and reads `scene.npz`: the robot's path, the keyframes and the points of each find."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from subt_detection.errors import as_input_error
+from subt_detection.geometry.arrays import Array
+from subt_detection.tracking.keyframes import KEYFRAME, Keyframes
+from subt_detection.tracking.mission import Mission
+from subt_detection.tracking.robot_path import PATH_SAMPLE, RobotPath
+
+SCENE_FILE = "scene.npz"
+_FORMAT = 1
+_FIND_PREFIX = "find_"
+# The columns of the two tables: each one's name in the code, and its name on disk.
+_PATH_COLUMNS = {
+    "stamp_s": "stamp_s",
+    "until_s": "until_s",
+    "pose": "row",
+    "map_from_odom": "placement",
+    "after_gap": "broken",
+}
+_KEYFRAME_COLUMNS = {"stamp_s": "stamp_s", "sensor_position": "origin", "centroid": "middle", "points": "points"}
+
+
+@dataclass(frozen=True)
+class SavedScene:
+    """A SavedScene is the part of a mission that the report draws."""
+
+    path: RobotPath = field(default_factory=RobotPath)
+    keyframes: Keyframes = field(default_factory=Keyframes)
+    find_points: dict[int, Array] = field(default_factory=dict)  # by id, from each find's centre
+
+    @classmethod
+    def of(cls, mission: Mission) -> "SavedScene":
+        """Returns a copy, which another thread may write while the mission goes on."""
+        points = {find.id: find.points for find in mission.finds.ranked()}
+        return cls(RobotPath(mission.path.samples.copy()), Keyframes(mission.keyframes.frames), points)
+
+    def write(self, path: Path) -> None:
+        arrays: dict[str, Any] = {
+            "format": _FORMAT,
+            "track": _encode_table(self.path.samples, _PATH_COLUMNS),
+            "stations": _encode_table(self.keyframes.frames, _KEYFRAME_COLUMNS),
+            **{f"{_FIND_PREFIX}{number}": points.astype(np.float16) for number, points in self.find_points.items()},
+        }
+        np.savez(path, **arrays)
+
+    @classmethod
+    def read(cls, path: Path) -> "SavedScene":
+        """Returns the scene in a file, or an empty one if there is no such file."""
+        if not path.exists():
+            return cls()
+        with as_input_error(f"{path} is damaged"), np.load(path) as arrays:
+            names = [name for name in arrays if name.startswith(_FIND_PREFIX)]
+            return cls(
+                RobotPath(_decode_table(arrays["track"], _PATH_COLUMNS, PATH_SAMPLE)),
+                Keyframes(_decode_table(arrays["stations"], _KEYFRAME_COLUMNS, KEYFRAME)),
+                {int(name.removeprefix(_FIND_PREFIX)): arrays[name].astype(np.float32) for name in names},
+            )
+
+
+def _encode_table(table: Array, columns: Mapping[str, str]) -> Array:
+    stored = np.empty(len(table), [(on_disk, table.dtype[name]) for name, on_disk in columns.items()])
+    for name, on_disk in columns.items():
+        stored[on_disk] = table[name]
+    return stored
+
+
+def _decode_table(stored: Array, columns: Mapping[str, str], dtype: "np.dtype[Any]") -> Array:
+    table = np.zeros(len(stored), dtype)
+    for name, on_disk in columns.items():
+        table[name] = stored[on_disk]
+    return table
