@@ -6,8 +6,9 @@ from subt_detection.detectors.detection import LABELS
 from subt_detection.formats.bag_writer import Entry
 from subt_detection.simulation.camera import DepthCamera
 from subt_detection.simulation.drive import recorded
-from subt_detection.simulation.lidar import SENSORS, Lidar
+from subt_detection.simulation.lidar import Lidar
 from subt_detection.simulation.rover import Rover
+from subt_detection.simulation.scan_patterns import SCAN_PATTERNS
 from subt_detection.simulation.scene import build_scene
 
 # As wide as a RealSense D435's view: the heightmap, and so the network's time, grows with it.
@@ -18,5 +19,8 @@ def drive(world: str, seed: int, seconds: float, camera_hz: float) -> list[Entry
     """Past one thing of each label, and twenty others."""
     rng = np.random.default_rng(seed)
     scene = build_scene(rng, world, track_m=seconds, labels=list(LABELS), clutter_count=20, span_m=4)
-    rover, lidar = Rover.random(rng, scene.ground, -seconds / 2, 1), Lidar.random(rng, SENSORS["vlp16"], scene, 0.6)
+    rover, lidar = (
+        Rover.random(rng, scene.ground, -seconds / 2, 1),
+        Lidar.random(rng, SCAN_PATTERNS["vlp16"], scene, 0.6),
+    )
     return list(recorded(rng, scene, rover, seconds, lidar, _CAMERA, 1 / camera_hz))

@@ -25,16 +25,17 @@ from subt_detection.geometry.boxes import rotate_z
 from subt_detection.geometry.overlap import iou
 from subt_detection.pipeline import Pipeline, load_detectors
 from subt_detection.settings import Settings
-from subt_detection.simulation.lidar import SENSORS, Lidar
-from subt_detection.simulation.plan import WORLD_NAMES
+from subt_detection.simulation.lidar import Lidar
+from subt_detection.simulation.plan import TRAINING_WORLDS
 from subt_detection.simulation.rover import Rover
+from subt_detection.simulation.scan_patterns import SCAN_PATTERNS
 from subt_detection.simulation.scene import Scene, build_scene
 from subt_detection.simulation.windows import TRACK_M, joined_sweeps
 
 _SEED, _FARTHEST_M, _USUAL_M, _PLAIN_VIEW = 4, 12.5, (2.5, 6.0), 0.1
 _WIDE_SCENES = 6  # for each of the others: most far artifacts are hidden
 _RANGE, _HIDDEN, _SPEED, _DUST, _BEAMS = "range (m)", "hidden (%)", "speed (m/s)", "beams stopped by dust (%)", "beams"
-_LIDARS = {len(table.elevations_deg): table for table in SENSORS.values()}
+_LIDARS = {SCAN_PATTERNS[name].beams: SCAN_PATTERNS[name] for name in ("vlp16", "hdl32", "os1_64", "os1_128")}
 _USUAL = {_SPEED: 1.0, _DUST: 0.0, _BEAMS: 16}
 _VARIED = {_SPEED: (0, 0.5, 1, 2, 3), _DUST: (0, 0.5, 2, 5, 10, 20), _BEAMS: tuple(_LIDARS)}
 _PLACES = np.array(list(product(np.linspace(-0.35, 0.35, 4), repeat=3)))  # in a box
@@ -48,7 +49,7 @@ class Trial(NamedTuple):
 
 
 def scene_of(rng: Generator, number: int, span_m: float) -> Scene:
-    world = WORLD_NAMES[number % len(WORLD_NAMES)]
+    world = TRAINING_WORLDS[number % len(TRAINING_WORLDS)]
     return build_scene(rng, world, track_m=TRACK_M, labels=ARTIFACTS * 4, clutter_count=25, span_m=span_m)
 
 

@@ -27,7 +27,7 @@ from subt_detection.offline.topics import pose_topics
 from subt_detection.pipeline import Pipeline, load_detectors, pipeline
 from subt_detection.ros.warm_up import warm_up
 from subt_detection.settings import Sensor, Settings
-from subt_detection.simulation.plan import WORLD_NAMES
+from subt_detection.simulation.plan import TRAINING_WORLDS
 from subt_detection.tracking.mission import Mission
 from subt_detection.tracking.result import Result
 from subt_detection.training.checkpoint import Checkpoint
@@ -139,7 +139,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=Settings.threads)
     settings = Settings(threads=parser.parse_args().threads)
     with TemporaryDirectory() as name:
-        bags = [Path(name, world) for world in WORLD_NAMES]
+        bags = [Path(name, world) for world in TRAINING_WORLDS]
         for seed, bag in enumerate(bags):
             write_bag(bag, drive(bag.name, seed, _DRIVE_S, _CAMERA_HZ / 3))
         report_stages("A 640 x 480 frame", [spent for _, spent in timed_results(bags, "rgbd", settings)])

@@ -7,7 +7,9 @@ from subt_detection.datasets.dataset import DataSet
 from subt_detection.detectors.detection import ARTIFACTS
 
 RECIPE = """
-simulation: {scenes: 2, views: 2, worlds: [open_ground], sweeps: [2], clutter: [0, 3], sensor_height_m: [0.5, 0.7]}
+simulation:
+  {scenes: 2, views: 2, worlds: [open_ground], sweeps: [2], decoys: 0, clutter: [0, 3], sensor_height_m: [0.5, 0.7],
+   tilted_share: 0}
 training: {crops: 4, mined_crops: 0, crop_m: 2.4, learning_rate: 0.01}
 """
 DEPTH_RECIPE = """

@@ -27,6 +27,19 @@ def configure(parser: ArgumentParser) -> None:
         "--site", dest="sites", action="append", metavar="FILE", help="a mesh of your own place; may be repeated"
     )
     parser.add_argument(
+        "--background",
+        dest="backgrounds",
+        action="append",
+        metavar="DIR",
+        help="real clouds with no artifact, to cast things into; give a camera's --sensor depth; may be repeated",
+    )
+    parser.add_argument(
+        "--decoys", dest="decoy_meshes", action="append", metavar="DIR", help="meshes of things that are no artifact"
+    )
+    parser.add_argument(
+        "--held-out-shapes", action="store_const", const=True, help="take the shapes that no shipped model trained on"
+    )
+    parser.add_argument(
         "--shard",
         type=int,
         nargs=2,
@@ -42,7 +55,19 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     plan = updated(
-        chosen_recipe(args).simulation, given(args, "seed", "scenes", "worlds", "sensors", "meshes", "sites")
+        chosen_recipe(args).simulation,
+        given(
+            args,
+            "seed",
+            "scenes",
+            "worlds",
+            "sensors",
+            "meshes",
+            "sites",
+            "backgrounds",
+            "decoy_meshes",
+            "held_out_shapes",
+        ),
     )
     check_new(args.out)
     shard, shards = args.shard

@@ -8,6 +8,7 @@ from zlib import crc32
 
 import numpy as np
 
+from subt_detection.datasets.labels import DONT_CARE
 from subt_detection.datasets.layouts import Entry, read_data_folder
 from subt_detection.datasets.sample import GroundTruth, Sample
 from subt_detection.detectors.detection import LABELS, kind_of
@@ -41,12 +42,12 @@ class DataSet:
         boxes = entry.labels.boxes - [*pose[:3, 3], 0, 0, 0, 0]
         sample = Sample.labelled(scan.seen_from(pose), boxes, entry.labels.names)
         truth = GroundTruth(sample.truth.boxes, np.array(self._class_names(entry), str), sample.truth.counted)
-        return Sample(sample.points, truth[np.isin(truth.labels, self.classes)])
+        return Sample(sample.points, truth[np.isin(truth.labels, [*self.classes, DONT_CARE])])
 
     @property
     def own_classes(self) -> list[str]:
         """Returns those of its labels that this package does not know by itself."""
-        return sorted({name for entry in self.entries for name in entry.labels.names} - set(LABELS))
+        return sorted({name for entry in self.entries for name in entry.labels.names} - {*LABELS, DONT_CARE})
 
     @property
     def places(self) -> list[Path]:

@@ -13,7 +13,9 @@ import numpy as np
 from subt_detection.errors import InputError
 from subt_detection.geometry.arrays import Array
 
+DONT_CARE = "dont_care"  # KITTI's label for a box in which a detection is neither right nor wrong
 _SPELLINGS = {
+    "dontcare": DONT_CARE,
     "back_pack": "backpack",
     **dict.fromkeys(("fire_ext", "fireext", "fireextinguisher", "extinguisher"), "fire_extinguisher"),
 }
@@ -45,7 +47,7 @@ def checked_label(box: Array, text: str, classes: Sequence[str], where: str) -> 
     """Returns the box and its class name, or raises an InputError that names `where`, the file and line."""
     if not np.isfinite(box).all() or not ((box[3:6] > 0) & (box[3:6] < _LARGEST_M)).all():
         raise InputError(f"{where}: a box needs finite numbers, and sizes from 0 to {_LARGEST_M} m, not {box.tolist()}")
-    if class_name(text) not in classes:
+    if class_name(text) not in (*classes, DONT_CARE):
         raise InputError(
             f"{where}: unknown label {text!r}; the labels are {', '.join(classes)}, "
             "and a class of your own goes in the data set's classes.txt"

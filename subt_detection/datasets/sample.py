@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from subt_detection.datasets.labels import DONT_CARE
 from subt_detection.detectors.detection import CASUALTY, SURVIVOR, kind_of
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.boxes import inside, rotate_z
@@ -36,7 +37,7 @@ class GroundTruth:
 
     @classmethod
     def ignoring(cls, box: Sequence[float]) -> "GroundTruth":
-        return cls(np.array([box], float), np.array([""]), np.array([False]))
+        return cls(np.array([box], float), np.array([DONT_CARE]), np.array([False]))
 
     def never_empty(self) -> "GroundTruth":
         """Returns it with an ignored box far beneath, so that everything has a nearest box."""
@@ -64,8 +65,13 @@ def on_object(points: Array, box: Array) -> Array:
     return inside(points, box + np.array([0, 0, 0.025, 0, 0, -0.05, 0]), 0.02)
 
 
+def min_points(label: str) -> int:
+    """Returns the fewest points with which an object of the class counts."""
+    return _MIN_POINTS.get(kind_of(label), _MIN_POINTS_OF_OTHERS)
+
+
 def _is_counted(own: Array, box: Array, label: str) -> bool:
-    if len(own) < _MIN_POINTS.get(kind_of(label), _MIN_POINTS_OF_OTHERS):
+    if label == DONT_CARE or len(own) < min_points(label):
         return False
     if label != CASUALTY:
         return True

@@ -1,1 +1,1 @@
-"""Random worlds, seen by a ray-cast LiDAR and labelled automatically."""
+"""This package casts the rays of LiDARs and depth cameras into random worlds or real clouds, and labels them."""

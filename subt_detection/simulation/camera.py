@@ -1,4 +1,4 @@
-"""A depth camera and its faults. Its axes are optical: x right, y down, z forward."""
+"""This module simulates a depth camera and its faults. Its axes are optical: x right, y down, z forward."""
 
 from dataclasses import dataclass, replace
 
@@ -17,7 +17,7 @@ _EDGE_SHARE = 0.03  # A pixel that smoothing moves by more than this share of it
 
 @dataclass(frozen=True)
 class DepthCamera:
-    """At its defaults it has no fault, like the paper's in Gazebo."""
+    """A DepthCamera at its defaults has no fault, like the paper's in Gazebo."""
 
     columns: int = 320
     rows: int = 240
@@ -32,14 +32,14 @@ class DepthCamera:
     warp: float = 0  # the share by which a poor calibration bends depths across the image
     dropout: float = 0  # of single pixels
     holes: float = 0  # the share of the image that is lost in patches
-    dark_share: float = 0  # of the things in view, those that lose far more
+    dark_loss: float = 0  # the share of the darkest surface that is lost
     grazing: float = 0  # A surface is lost where the sine of the angle at which it is seen is below this.
     resampled: bool = False  # whether it was resized with holes and margins as zeros, which draws rims to the lens
 
     @classmethod
     def random(cls, rng: Generator) -> "DepthCamera":
-        """Anything from structured light to stereo and time of flight."""
-        columns = int(rng.integers(220, 360))
+        """Returns anything from structured light to stereo."""
+        columns = int(rng.integers(180, 340))
         return cls(
             columns,
             round(columns * weighted_choice(rng, {3 / 4: 2, 9 / 16: 1})),
@@ -54,14 +54,14 @@ class DepthCamera:
             warp=log_uniform(rng, 0.001, 0.012),
             dropout=log_uniform(rng, 0.001, 0.15),
             holes=max(rng.uniform(-0.08, 0.12), 0),
-            dark_share=rng.uniform(0, 0.25),
+            dark_loss=min(rng.uniform(0.2, 2), 1),
             grazing=max(rng.uniform(-0.15, 0.15), 0),
             resampled=rng.random() < 0.2,
         )
 
     @classmethod
     def harsh(cls, rng: Generator) -> "DepthCamera":
-        """Coarser, noisier and more holed than any that `random` gives. It stands in for a real one, to validate on.
+        """Returns a camera that is coarser, noisier and more holed than any that `random` gives, to validate on.
 
         It has no flying pixels or rims: they merge contours, and no augmentation of the classifier can mend that.
         """
@@ -75,8 +75,23 @@ class DepthCamera:
             resampled=False,
         )
 
+    @classmethod
+    def time_of_flight(cls, rng: Generator) -> "DepthCamera":
+        """Returns a wide, square camera whose noise does not grow with the depth, to validate on."""
+        return replace(
+            cls.random(rng),
+            columns=280,
+            rows=252,
+            field_of_view_rad=np.radians(rng.uniform(75, 110)),
+            noise_at_1m=0,
+            step_at_1m=0,
+            jitter_m=rng.uniform(0.005, 0.018),
+            grazing=rng.uniform(0.05, 0.2),
+            resampled=False,
+        )
+
     def frame(self, rng: Generator, surfaces: RayCaster, pose: Array) -> Array:
-        """Points (rows, columns, 3) in the camera's frame, whose pose (4, 4) is given; NaN where there is no depth."""
+        """Returns points (rows, columns, 3) in the camera's frame, whose pose (4, 4) is given; NaN for no depth."""
         focal_px, shape = self.columns / 2 / np.tan(self.field_of_view_rad / 2), (self.rows, self.columns)
         down, right = (np.indices(shape) - (np.array(shape)[:, None, None] - 1) / 2) / focal_px
         rays = np.stack([right, down, np.ones(shape)], axis=-1, dtype=np.float32)
@@ -84,10 +99,8 @@ class DepthCamera:
         hits = surfaces.cast(pose[:3, 3], directions)  # With a ray's z at 1, its range is the depth.
 
         depths_m = self._noisy(rng, self._smoothed(rng, np.minimum(hits.ranges_m, 2 * self.max_depth_m)))
-        darkness = rng.uniform(0, 0.8, hits.meshes.max() + 2) * (rng.random(hits.meshes.max() + 2) < self.dark_share)
-        darkness[0] = 0
         patches = 0.5 + 0.5 * np.tanh(0.9 * _mottle(rng, shape, log_uniform(rng, 3, 25)))  # nearly uniform from 0 to 1
-        lost = (patches < self.holes + darkness[hits.meshes]) | ~(depths_m < self.max_depth_m)
+        lost = (patches < self.holes + self.dark_loss * hits.darkness) | ~(depths_m < self.max_depth_m)
         lost |= abs(np.einsum("rci,rci->rc", hits.normals, directions)) < self.grazing * 2 * patches
         if self.resampled:
             rim = ndimage.binary_dilation(lost)
@@ -98,7 +111,7 @@ class DepthCamera:
         return rays * np.where(lost, np.nan, depths_m)[..., None].astype(np.float32)
 
     def _smoothed(self, rng: Generator, depths_m: Array) -> Array:
-        """In disparity, where a plane stays a plane."""
+        """Returns the depths blurred in disparity, where a plane stays a plane."""
         blended_m = 1 / ndimage.gaussian_filter(1 / np.maximum(depths_m, 0.01), self.smoothing_px)
         edges = abs(blended_m - depths_m) > _EDGE_SHARE * depths_m
         chances = rng.random(edges.sum())
@@ -115,11 +128,16 @@ class DepthCamera:
         return bend / np.maximum(disparities, 1e-3) + self.jitter_m * rng.standard_normal(shape, np.float32)
 
 
-CAMERAS = {"depth": DepthCamera.random, "depth_ideal": lambda _: DepthCamera(), "depth_harsh": DepthCamera.harsh}
+CAMERAS = {
+    "depth": DepthCamera.random,
+    "depth_ideal": lambda _: DepthCamera(),
+    "depth_harsh": DepthCamera.harsh,
+    "depth_tof": DepthCamera.time_of_flight,
+}
 
 
 def draw_camera(rng: Generator, name: str) -> DepthCamera:
-    """Of a known kind, or with the optics of a user's file and random faults."""
+    """Returns a camera of a known kind, or one with the optics of a user's file and random faults."""
     if name in CAMERAS:
         return CAMERAS[name](rng)
     own = read_sensor(name)
@@ -129,7 +147,7 @@ def draw_camera(rng: Generator, name: str) -> DepthCamera:
 
 
 def _mottle(rng: Generator, shape: tuple[int, ...], grain_px: float) -> Array:
-    """Smooth noise of unit deviation, with a fresh value every `grain_px`."""
+    """Returns smooth noise of unit deviation, with a fresh value every `grain_px`."""
     noise = rng.standard_normal([int(size / grain_px) + 2 for size in shape], np.float32)
     for size in shape:
         share, before = np.modf(np.arange(size, dtype=np.float32)[:, None] / np.float32(grain_px))

@@ -1,4 +1,4 @@
-"""Cloth over things that lie on the floor."""
+"""This module drapes cloth over things that lie on the floor."""
 
 import numpy as np
 from numpy.random import Generator
@@ -12,7 +12,7 @@ _HEM_CELLS = 6
 
 
 def drape(rng: Generator, mesh: Mesh, *, bridge_m: float, fall: float, bare_m: tuple[float, float] = (0, 0)) -> Mesh:
-    """A cloth that spans gaps up to `bridge_m` wide, and drops to the floor at the slope `fall`.
+    """Returns a cloth that spans gaps up to `bridge_m` wide, and drops to the floor at the slope `fall`.
 
     `bare_m` is how much it leaves uncovered at the mesh's -x and +x ends.
     """

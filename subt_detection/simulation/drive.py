@@ -1,4 +1,4 @@
-"""A drive through one scene, recorded as a Velodyne's driver, a RealSense's and an odometry node would publish it."""
+"""This module records a drive through a scene, as a Velodyne's driver, a RealSense's and odometry would publish it."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from tqdm import tqdm
 
 from subt_detection.datasets.labels import Labels, write_labels
-from subt_detection.detectors.detection import ARTIFACTS, CASUALTY
+from subt_detection.detectors.detection import ARTIFACTS, SURVIVOR
 from subt_detection.errors import InputError
 from subt_detection.formats.bag_writer import Entry, cloud_message, tf_message, write_bag
 from subt_detection.geometry.arrays import Array
@@ -17,9 +17,11 @@ from subt_detection.geometry.axes import OPTICAL_TO_BODY
 from subt_detection.geometry.pose_buffer import Transform
 from subt_detection.settings import Settings
 from subt_detection.simulation.camera import DepthCamera, draw_camera
-from subt_detection.simulation.lidar import SWEEP_S, Lidar, Scan, beam_table
+from subt_detection.simulation.lidar import SWEEP_S, Lidar, Scan
 from subt_detection.simulation.plan import Simulation
+from subt_detection.simulation.props import PropFactory
 from subt_detection.simulation.rover import Rover
+from subt_detection.simulation.scan_patterns import scan_pattern
 from subt_detection.simulation.scene import Scene, build_scene
 from subt_detection.simulation.user_meshes import user_prop
 
@@ -40,22 +42,28 @@ _CAMERA_MOUNT[:3] = np.column_stack([Rotation.from_euler("y", 0.26).as_matrix() 
 
 
 def write_drive(folder: Path, plan: Simulation, seconds: float) -> None:
-    """With a camera, there are casualties too. The folder also gets `labels.txt`, with the boxes in `odom`."""
+    """Writes a bag, and `labels.txt` with the boxes in `odom`. With a camera, there are casualties too."""
+    if plan.backgrounds:
+        raise InputError("a bag is a drive through a simulated world or a site; it takes no background")
     if not SWEEP_S <= seconds <= _MAX_SECONDS:
         raise InputError(f"a bag lasts from {SWEEP_S} to {_MAX_SECONDS} seconds, not {seconds}")
     rng, track_m = np.random.default_rng(plan.seed), seconds * _SPEED_MPS
-    own = [user_prop(rng, *one) for one in plan.user_objects]
+    factory, props = PropFactory(rng, plan.held_out_shapes), []
+    for _ in range(max(round(track_m / 10), 1)):
+        props += [factory.artifact(label) for label in ARTIFACTS if not (plan.cameras and label == SURVIVOR)]
+        props += [factory.sitter(), factory.casualty()] if plan.cameras else []
+        props += [user_prop(rng, *one) for one in plan.user_objects]
+    props += [factory.decoy(rng.choice(plan.labels)) for _ in range(plan.decoys)]
     scene = build_scene(
         rng,
         (plan.sites or plan.worlds)[0],
         track_m=track_m,
-        labels=[*ARTIFACTS, *[CASUALTY] * bool(plan.cameras), *own] * max(round(track_m / 10), 1),
+        labels=props,
         clutter_count=round(plan.clutter[0] * (1 + track_m / 15)),
-        decoy_count=plan.decoys,
         span_m=4.0,
     )
     rover = Rover.random(rng, scene.ground, -track_m / 2, _SPEED_MPS)
-    lidar = Lidar.random(rng, beam_table(plan.lidars[0]), scene, _SENSOR_HEIGHT_M) if plan.lidars else None
+    lidar = Lidar.random(rng, scan_pattern(plan.lidars[0]), scene, _SENSOR_HEIGHT_M) if plan.lidars else None
     camera = draw_camera(rng, plan.cameras[0]) if plan.cameras else None
     write_bag(folder, recorded(rng, scene, rover, seconds, lidar, camera))
     write_labels(folder / "labels.txt", Labels(scene.boxes, scene.labels))

@@ -1,16 +1,17 @@
-"""A spinning LiDAR and its faults."""
+"""This module simulates a LiDAR and its faults."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 from subt_detection.geometry.arrays import Array
 from subt_detection.simulation.random_draws import log_uniform
 from subt_detection.simulation.rover import Rover
+from subt_detection.simulation.scan_patterns import ScanPattern
 from subt_detection.simulation.scene import Scene
-from subt_detection.simulation.user_sensor import UserLidar, read_sensor
 
 SWEEP_S = 0.1
 _MIN_RANGE_M = 0.4
@@ -19,31 +20,8 @@ _PULSE_LENGTH_M = 0.8  # Two surfaces closer than this along a beam give one ret
 
 
 @dataclass(frozen=True)
-class BeamTable:
-    elevations_deg: Array
-    columns: int  # firings a turn
-
-
-SENSORS = {
-    "vlp16": BeamTable(np.linspace(-15, 15, 16), 1800),
-    "hdl32": BeamTable(np.linspace(-30.67, 10.67, 32), 2170),
-    "os1_64": BeamTable(np.linspace(-22.5, 22.5, 64), 1024),
-    "os1_128": BeamTable(np.linspace(-22.5, 22.5, 128), 1024),
-}
-
-
-def beam_table(name: str) -> BeamTable:
-    """Of a known sensor, or of a user's file."""
-    if name in SENSORS:
-        return SENSORS[name]
-    own = read_sensor(name)
-    assert isinstance(own, UserLidar)
-    return BeamTable(np.array(own.elevations_deg), own.columns)
-
-
-@dataclass(frozen=True)
 class Scan:
-    """One turn, as a driver gives it: each point is in the sensor's frame at its own time."""
+    """A Scan is one sweep as a driver gives it: each point is in the sensor's frame at its own time."""
 
     points: Array  # (columns, beams, 3); NaN where nothing returned
     times_s: Array  # (columns,)
@@ -52,13 +30,14 @@ class Scan:
 
 @dataclass(frozen=True)
 class Lidar:
-    """One unit on one rover in one scene."""
+    """A Lidar is one unit on one rover in one scene."""
 
-    beams: BeamTable
+    pattern: ScanPattern
     mount: Array  # (4, 4): the sensor in the rover's base
     noise_m: float
     beam_biases_m: Array
-    dropout: Array  # for each mesh of the scene, the chance that a return is lost
+    dropout: float  # the chance that a return is lost
+    dark_dropout: float  # the same, on the darkest surface
     grazing_dropout: float  # the same, for a beam that skims a surface
     grazing_sine: float  # of the angle to a surface below which a beam skims it; wide for a wet or polished one
     mixing: float  # the chance of a mixed return at an edge
@@ -67,17 +46,19 @@ class Lidar:
     masts: Array  # (N, 2): where in a turn the rover's own parts block the view, and how far to each side
 
     @classmethod
-    def random(cls, rng: Generator, beams: BeamTable, scene: Scene, height_m: float, tilt_rad: float = 0) -> "Lidar":
+    def random(
+        cls, rng: Generator, pattern: ScanPattern, scene: Scene, height_m: float, roll_pitch_yaw: ArrayLike = (0, 0, 0)
+    ) -> "Lidar":
+        """Returns a unit with random faults, mounted at that height and those angles."""
         mount = np.eye(4)
-        mount[:3, :3], mount[2, 3] = Rotation.from_rotvec(rng.normal(0, tilt_rad, 3)).as_matrix(), height_m
-        dark = rng.random(len(scene.depths_m)) < 0.12
-        dark[0] = False
+        mount[:3, :3], mount[2, 3] = Rotation.from_euler("xyz", roll_pitch_yaw).as_matrix(), height_m
         return cls(
-            beams,
+            pattern,
             mount,
             noise_m=log_uniform(rng, 0.004, 0.026),
-            beam_biases_m=rng.normal(0, rng.uniform(0, 0.01), len(beams.elevations_deg)),
-            dropout=log_uniform(rng, 0.002, 0.08) + dark * rng.uniform(0, 0.5, len(scene.depths_m)),
+            beam_biases_m=rng.normal(0, rng.uniform(0, 0.01), pattern.beams),
+            dropout=log_uniform(rng, 0.002, 0.08),
+            dark_dropout=rng.uniform(0, 0.8),
             grazing_dropout=max(rng.uniform(-1, 1), 0),
             grazing_sine=log_uniform(rng, 0.15, 0.5),
             mixing=max(rng.uniform(-0.3, 0.9), 0),
@@ -87,11 +68,12 @@ class Lidar:
         )
 
     def scan(self, rng: Generator, scene: Scene, rover: Rover, end_s: float) -> Scan:
-        turn = (np.arange(self.beams.columns) + rng.random()) / self.beams.columns
+        """Returns the sweep that ends at that time."""
+        turn = (np.arange(self.pattern.columns) + 0.5) / self.pattern.columns
         times_s = end_s + (turn - 1) * SWEEP_S
-        azimuth, elevation = -2 * np.pi * turn[:, None], np.radians(self.beams.elevations_deg)
+        azimuth, elevation = map(np.radians, self.pattern.angles_deg(rng))
         level = np.cos(elevation)
-        local = np.stack([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation) + 0 * azimuth], axis=-1)
+        local = np.stack(np.broadcast_arrays(level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)), -1)
         poses = rover.poses(times_s) @ self.mount
         directions = local @ poses[:, :3, :3].transpose(0, 2, 1)
         hits = scene.surfaces.cast(poses[:, None, :3, 3], directions)
@@ -99,13 +81,14 @@ class Lidar:
         sunk_m = scene.depths_m[hits.meshes] * rng.standard_exponential(hits.meshes.shape)
         ranges_m = self._blurred(rng, self._bloomed(rng, hits.ranges_m + sunk_m, hits.meshes))
         skimming = np.clip(1 - abs(np.einsum("cbi,cbi->cb", hits.normals, directions)) / self.grazing_sine, 0, 1)
-        lost = rng.random(ranges_m.shape) < self.dropout[hits.meshes] + self.grazing_dropout * skimming
+        dropout = self.dropout + self.dark_dropout * hits.darkness + self.grazing_dropout * skimming
+        lost = rng.random(ranges_m.shape) < dropout
         lost |= (abs(turn[:, None] - self.masts[:, 0]) < self.masts[:, 1]).any(axis=1, keepdims=True)
         ranges_m[lost | (ranges_m < _MIN_RANGE_M)] = np.nan
         return Scan(local * ranges_m[..., None], times_s, poses)
 
     def _bloomed(self, rng: Generator, ranges_m: Array, meshes: Array) -> Array:
-        """A beam has a width: thin things look thicker, with their edges drawn back. Misses become NaN."""
+        """Returns the ranges of wide beams: thin things look thicker, with their edges drawn back. A miss is NaN."""
         result = ranges_m.copy()
         for side in (1, -1):
             beside_m = np.roll(ranges_m, side, axis=0)

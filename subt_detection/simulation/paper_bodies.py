@@ -1,4 +1,4 @@
-"""The ResQNet paper's grid of 216 bare bodies, lying on their backs."""
+"""This module makes the ResQNet paper's grid of 216 bare bodies, lying on their backs."""
 
 from itertools import product
 
@@ -6,8 +6,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.optimize import brentq
 
+from subt_detection.simulation.body_model import joint_rotations, posed_skin
 from subt_detection.simulation.mesh import Mesh
-from subt_detection.simulation.people import Posture, bare, joint_rotations
+from subt_detection.simulation.postures import Limb, Posture
 
 # Table I: stature in metres, body mass index, sitting height over stature, and age in years.
 GRID = list(product((1.5, 1.6, 1.7, 1.8, 1.9, 2.0), (20, 25, 30), (0.4, 0.5, 0.6), (20, 40, 60, 80)))
@@ -16,13 +17,13 @@ _HIP_ABOVE_SEAT = 0.05  # of the stature
 
 
 def paper_body(rng: Generator, number: int) -> Mesh:
-    """anny's own sitting height hardly varies, so legs and trunk are stretched to it; its weight then meets the BMI."""
+    """Returns that body of the grid. anny's sitting height hardly varies, so its legs and trunk are stretched."""
     stature_m, bmi, sitting_share, age_years = GRID[number % len(GRID)]
-    joints = joint_rotations(rng, Posture(((0, -2, 0), (0, -2, 0)), ((0, 15, 10), (0, 15, 10))))
+    joints = joint_rotations(rng, Posture((Limb(spread=-2),) * 2, (Limb(spread=15, bend=10),) * 2))
     build = {"gender": rng.random(), "age": np.interp(age_years, (20, 80), (0.66, 0.96)), "muscle": 0.0, "height": 0.4}
 
     def body(weight: float) -> Mesh:
-        skin, bones = bare(joints, build | {"weight": weight})
+        skin, bones = posed_skin(joints, build | {"weight": weight})
         x, y, z = skin.vertices.T
         hip_m = stature_m * (1 - sitting_share + _HIP_ABOVE_SEAT)
         stretched = np.interp(z, (z.min(), bones["upperleg01.L"][2], z.max()), (0, hip_m, stature_m))

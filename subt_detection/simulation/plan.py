@@ -1,4 +1,4 @@
-"""The simulation's half of a recipe says which scenes are made, and by which sensors they are seen."""
+"""This module holds the simulation's half of a recipe: which scenes are made, and which sensors see them."""
 
 from dataclasses import dataclass
 
@@ -8,32 +8,40 @@ from subt_detection.errors import InputError
 from subt_detection.schema import option
 from subt_detection.simulation.user_sensor import SUFFIXES, UserCamera, read_sensor
 
-WORLD_NAMES = ("tunnel", "cave", "corridor", "room", "car_park", "open_ground")
-LIDAR_NAMES = ("vlp16", "hdl32", "os1_64", "os1_128")
-CAMERA_NAMES = ("depth", "depth_ideal", "depth_harsh")
+TRAINING_WORLDS = ("tunnel", "cave", "corridor", "room", "car_park", "open_ground", "flat", "ruin")
+WORLD_NAMES = (*TRAINING_WORLDS, "warehouse")
+LIDAR_NAMES = (
+    "vlp16", "hdl32", "os1_64", "os1_128", "os0_64", "hdl64", "solid_state", "livox_avia", "livox_mid360",
+    "puck_hires", "xt32", "livox_horizon",
+)  # fmt: skip
+CAMERA_NAMES = ("depth", "depth_ideal", "depth_harsh", "depth_tof")
 SENSOR_NAMES = LIDAR_NAMES + CAMERA_NAMES
 
 
 @dataclass(frozen=True)
 class Simulation:
-    """In `worlds`, `sensors`, `sweeps` and `labels`, an entry that is repeated is drawn more often."""
+    """A Simulation describes a data set. In its lists, an entry that is repeated is drawn more often."""
 
     seed: int = option(0, "Decides every scene.", low=0)
     scenes: int = option(100, "Furnished worlds.", low=1)
     views: int = option(4, "Clouds taken of each scene, each by a sensor of its own.", low=1)
-    worlds: tuple[str, ...] = option(WORLD_NAMES, "The kinds of place, taken in turn.", choices=WORLD_NAMES)
+    worlds: tuple[str, ...] = option(TRAINING_WORLDS, "The kinds of place, taken in turn.", choices=WORLD_NAMES)
     sites: tuple[str, ...] = option((), "Meshes of your own places, to take in turn instead of the worlds.")
+    backgrounds: tuple[str, ...] = option((), "Folders of real clouds with no artifact, to take instead of both.")
     sensors: tuple[str, ...] = option(("vlp16",), "LiDARs or cameras to draw from: names, or YAML files.")
-    sensor_height_m: tuple[float, float] = option((0.35, 2.0), "Least and most, above the floor.", low=0.1, high=2.2)
-    sweeps: tuple[int, ...] = option((1, 5), "Sweeps a window, to draw from.", low=1, high=10)
+    sensor_height_m: tuple[float, float] = option((0.35, 2.0), "Least and most, above the floor.", low=0.1, high=2.4)
+    tilted_share: float = option(0.25, "The share of LiDARs that are pitched down.", low=0, high=1)
+    sweeps: tuple[int, ...] = option((1, 5), "Sweeps per window, to draw from.", low=1, high=10)
     parked_share: float = option(0.3, "The share of windows from a rover that stands still.", low=0, high=1)
     artifacts: int = option(9, "Artifacts tried in each scene.", low=0, high=50)
     labels: tuple[str, ...] = option(ARTIFACTS, "What they are drawn from.", choices=LABELS)
+    held_out_shapes: bool = option(False, "Whether they come from the generators that are kept for validation.")
     meshes: tuple[str, ...] = option((), "Your own objects, each as CLASS=FILE, to draw from besides.")
-    paper_bodies: bool = option(False, "In their place, one body of the ResQNet paper's grid a scene.")
-    sitters: int = option(0, "Further survivors, who sit but otherwise look like casualties.", low=0, high=50)
-    decoys: int = option(0, "Things that could pass for a casualty, tried in each scene.", low=0, high=50)
-    clutter: tuple[int, int] = option((8, 90), "Least and most other things tried in each scene.", low=0, high=500)
+    paper_bodies: bool = option(False, "In their place, one body of the ResQNet paper's grid per scene.")
+    sitters: int = option(0, "Further survivors, who clearly sit.", low=0, high=50)
+    decoys: int = option(8, "Things that could pass for an artifact, tried in each scene.", low=0, high=50)
+    decoy_meshes: tuple[str, ...] = option((), "Folders of meshes of things that are no artifact, to draw from too.")
+    clutter: tuple[int, int] = option((5, 60), "Least and most other things tried in each scene.", low=0, high=500)
     range_m: float = option(8.5, "Points beyond this are not stored.", low=3, high=10)
 
     def __post_init__(self) -> None:
@@ -49,7 +57,7 @@ class Simulation:
 
     @property
     def user_objects(self) -> list[tuple[str, str]]:
-        """Each one's class and file."""
+        """Returns the class and the file of each of the user's meshes."""
         return [(class_name(name), path) for name, _, path in (mesh.partition("=") for mesh in self.meshes)]
 
     @property

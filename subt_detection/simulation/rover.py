@@ -1,4 +1,4 @@
-"""How the sensor moves through a scene."""
+"""This module moves a rover through a scene."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ _WHEELS = np.array([[0.3, 0.25], [0.3, -0.25], [-0.3, 0.25], [-0.3, -0.25]])
 
 @dataclass(frozen=True)
 class Rover:
-    """Drives along the x axis, weaving and rocking the more the faster it goes."""
+    """A Rover drives along the x axis, weaving and rocking the more the faster it goes."""
 
     ground: RayCaster
     start_x_m: float
@@ -28,16 +28,16 @@ class Rover:
         return cls(ground, start_x_m, speed_mps, rocking)
 
     def poses(self, times_s: Array) -> Array:
-        """The base's poses (N, 4, 4) in the world."""
+        """Returns the base's poses (N, 4, 4) in the world."""
         x = self.start_x_m + self.speed_mps * times_s
         # The floor is felt every half metre, so that the base rides over stones smoothly.
-        stations = np.arange(np.floor(2 * x.min()), np.floor(2 * x.max()) + 2) / 2
-        contacts = (stations[:, None, None] * [1, 0] + _WHEELS).reshape(-1, 2)
+        samples_m = np.arange(np.floor(2 * x.min()), np.floor(2 * x.max()) + 2) / 2
+        contacts = (samples_m[:, None, None] * [1, 0] + _WHEELS).reshape(-1, 2)
         heights = self.ground.floor_heights(contacts).reshape(-1, len(_WHEELS)).mean(axis=1)
         amplitudes, frequencies, phases = self.rocking
         poses = np.tile(np.eye(4), (len(x), 1, 1))
         poses[:, :3, :3] = Rotation.from_rotvec(
             amplitudes * np.sin(times_s[:, None] * frequencies + phases)
         ).as_matrix()
-        poses[:, 0, 3], poses[:, 2, 3] = x, np.interp(x, stations, heights)
+        poses[:, 0, 3], poses[:, 2, 3] = x, np.interp(x, samples_m, heights)
         return poses

@@ -1,4 +1,4 @@
-"""Meshes that users bring to the simulator: of an object, and of a site."""
+"""This module reads the meshes that users bring to the simulator: of objects, and of sites."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -15,7 +15,8 @@ from subt_detection.simulation.placement import Prop
 from subt_detection.simulation.rays import RayCaster
 from subt_detection.simulation.worlds import World
 
-_OBJECT_M, _SITE_M = (0.05, 2.5), (5.0, 5000.0)  # the least and most of the longest side
+_OBJECT_M, _DECOY_M, _SITE_M = (0.05, 2.5), (0.05, 10.0), (5.0, 5000.0)  # the least and most of the longest side
+_SUFFIXES = (".stl", ".obj", ".ply", ".glb")
 _Y_UP = (".glb", ".gltf")
 _SPOTS, _HEADINGS = 2000, 16
 _HEADROOM_M, _STEP_M, _CLEARANCE_M = 1.3, 0.45, 0.45
@@ -23,7 +24,7 @@ _CLUTTER = {"stones": 3, "equipment": 5, "fixtures": 1, "street": 1, "furniture"
 
 
 def user_prop(rng: Generator, label: str, path: str) -> Prop:
-    """Upright as modelled or, one time in four, on its side; within a tenth of its size."""
+    """Returns the object within a tenth of its size, upright as modelled or, one time in four, on its side."""
     mesh = read_object(path).scale(rng.uniform(0.9, 1.1))
     if rng.random() < 0.25:
         mesh = mesh.rotate(yaw=rng.integers(4) * np.pi / 2).rotate(pitch=np.pi / 2)
@@ -35,15 +36,28 @@ def read_object(path: str) -> Mesh:
     return _read_mesh(Path(path), _OBJECT_M)
 
 
+@cache
+def read_decoys(folders: tuple[str, ...]) -> list[Mesh]:
+    """Returns every mesh in the folders."""
+    meshes = []
+    for folder in folders:
+        if not (paths := sorted(path for path in Path(folder).rglob("[!.]*") if path.suffix.lower() in _SUFFIXES)):
+            raise InputError(f"{folder} has no mesh ({', '.join(_SUFFIXES)})")
+        meshes += [_read_mesh(path, _DECOY_M).on_floor() for path in paths]
+    return meshes
+
+
 @dataclass(frozen=True)
 class UserSite:
+    """A UserSite is the mesh of a whole place, from which worlds are cut."""
+
     path: str
     mesh: Mesh
     surfaces: RayCaster
     spots: Array  # (N, 3), on its floors
 
     def world(self, rng: Generator, track_m: float, reach_m: float) -> World:
-        """The surroundings of a random, free and level stretch of floor, which is moved onto the x axis."""
+        """Returns the surroundings of a random, free and level stretch of floor, which is moved onto the x axis."""
         for spot in rng.permutation(self.spots):
             for yaw in rng.uniform(0, np.pi) + np.arange(_HEADINGS) * np.pi / _HEADINGS:
                 if self._is_drivable(spot, yaw, track_m / 2 + _CLEARANCE_M):
@@ -64,7 +78,7 @@ class UserSite:
 
 @cache
 def read_site(path: str) -> UserSite:
-    """Floors are level faces with headroom. Where many have a ceiling, those without one are the roof's outside."""
+    """Returns the site. Its floors are level faces with headroom; where many have a ceiling, the rest are its roof."""
     mesh = _read_mesh(Path(path), _SITE_M)
     mesh = mesh.translate(*-mesh.vertices.mean(axis=0))  # Rays are cast in float32, and a survey may be in UTM.
     surfaces, corners = RayCaster([mesh]), mesh.vertices[mesh.faces]

@@ -1,4 +1,4 @@
-"""A user's own sensor, from a YAML file."""
+"""This module reads a user's own sensor from a YAML file."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -13,7 +13,7 @@ SUFFIXES = (".yaml", ".yml")
 @dataclass(frozen=True)
 class UserLidar:
     elevations_deg: tuple[float, ...] = option((0.0,), "Of each beam, up from the horizon.", low=-90, high=90)
-    columns: int = option(1800, "Firings a turn.", low=32, high=8192)
+    columns: int = option(1800, "Firings per turn.", low=32, high=8192)
 
 
 @dataclass(frozen=True)

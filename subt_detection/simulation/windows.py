@@ -1,33 +1,48 @@
-"""One window of a LiDAR on a rover in a scene."""
+"""This module simulates one window of a LiDAR on a rover in a scene."""
 
 import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from subt_detection.geometry.arrays import Array
-from subt_detection.simulation.lidar import SWEEP_S, Lidar, beam_table
+from subt_detection.simulation.lidar import SWEEP_S, Lidar
 from subt_detection.simulation.plan import Simulation
 from subt_detection.simulation.random_draws import log_uniform
 from subt_detection.simulation.rover import Rover
+from subt_detection.simulation.scan_patterns import ScanPattern, scan_pattern
 from subt_detection.simulation.scene import Scene
 
 TRACK_M = 4.0
+_MOST_RAYS = 200_000  # of a window; more add time, and nothing to what a detector sees
 
 
 def lidar_window(rng: Generator, scene: Scene, plan: Simulation) -> tuple[Array, Array]:
-    """Points (N, 3) and the scene's boxes, level, from the newest position of the sensor."""
-    sweeps = int(rng.choice(plan.sweeps))
+    """Returns points (N, 3) and the scene's boxes, level, from the newest position of a random sensor."""
+    pattern = scan_pattern(rng.choice(plan.lidars))
+    sweeps = min(int(rng.choice(plan.sweeps)), max(_MOST_RAYS // (pattern.columns * pattern.beams), 1))
     speed_mps = 0.0 if rng.random() < plan.parked_share else rng.uniform(0.1, 2)
     rover = Rover.random(rng, scene.ground, rng.uniform(-TRACK_M / 2, TRACK_M / 2 - 1), speed_mps)
     height_m = log_uniform(rng, *plan.sensor_height_m)
-    lidar = Lidar.random(rng, beam_table(rng.choice(plan.lidars)), scene, height_m, log_uniform(rng, 0.005, 0.09))
+    lidar = Lidar.random(rng, pattern, scene, height_m, _mount_angles(rng, plan, pattern, height_m))
     return joined_sweeps(rng, scene, rover, lidar, sweeps, plan.range_m)
+
+
+def _mount_angles(rng: Generator, plan: Simulation, pattern: ScanPattern, height_m: float) -> Array:
+    """Returns a roll, a pitch and a yaw. A sensor that would see no floor is tilted down, or hung upside down."""
+    roll, pitch = rng.normal(0, log_uniform(rng, 0.005, 0.09), 2)
+    elevations_deg = pattern.angles_deg(rng)[1]
+    if elevations_deg.mean() > 15:
+        roll += np.pi * (rng.random() < 0.4)
+        pitch += rng.uniform(0, 0.6)
+    elif rng.random() < plan.tilted_share:
+        pitch += rng.uniform(0.05, 0.2 + 0.2 * height_m)
+    return np.array([roll, pitch, rng.uniform(-np.pi, np.pi)])
 
 
 def joined_sweeps(
     rng: Generator, scene: Scene, rover: Rover, lidar: Lidar, sweeps: int, range_m: float
 ) -> tuple[Array, Array]:
-    """The same, of a given rover and sensor."""
+    """Returns points (N, 3) and the scene's boxes, level, from the newest position of that sensor."""
     scans = [lidar.scan(rng, scene, rover, (turn + 1) * SWEEP_S) for turn in range(sweeps)]
     origin = scans[-1].poses[-1, :3, 3]
     drift_m = rng.uniform(0, 0.015) * (rover.speed_mps > 0)  # Odometry's error from one sweep to the next.

@@ -1,4 +1,4 @@
-"""Worker processes that do not outlive a run that is killed."""
+"""This module starts worker processes that do not outlive a run that is killed."""
 
 import os
 from collections.abc import Callable
@@ -10,7 +10,7 @@ import torch
 
 
 def worker_pool(count: int, threads: int, prepare: Callable[[], None] | None = None) -> ProcessPoolExecutor:
-    """Each has that many of torch's threads, and calls `prepare` as it starts."""
+    """Returns a pool whose workers have that many of torch's threads, and call `prepare` as they start."""
     return ProcessPoolExecutor(count, get_context("spawn"), _start, (threads, prepare))
 
 

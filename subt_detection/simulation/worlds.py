@@ -1,4 +1,4 @@
-"""Empty places. Each is open along the x axis, with its floor near z = 0, and reaches `reach_m` each way."""
+"""This module makes empty worlds. Each is open along the x axis, has its floor near z = 0, and ends at `reach_m`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,21 +8,34 @@ from numpy.random import Generator
 from scipy import ndimage
 
 from subt_detection.geometry.arrays import Array
+from subt_detection.simulation.clutter import furniture, nature
 from subt_detection.simulation.mesh import Mesh, cuboid, cylinder, grid_mesh, merge, rod
 from subt_detection.simulation.random_draws import log_uniform, random_sign
 
+SURROUNDINGS_M = 10.0  # how far a world reaches beyond the ends of the track
 _HALF_WIDTH_M = 11.0
-_INDOORS = {"furniture": 7, "equipment": 5, "litter": 1.5, "fixtures": 1.5, "plants": 1.2, "street": 1, "stones": 0.4}
+_INDOORS = {
+    "furniture": 7,
+    "equipment": 5,
+    "litter": 1.5,
+    "fixtures": 1.5,
+    "plants": 1.2,
+    "street": 1,
+    "stones": 0.4,
+    "soft": 0.8,
+}
 
 
 @dataclass(frozen=True)
 class World:
+    """A World is a place with nothing loose in it."""
+
     mesh: Mesh
     clutter: dict[str, float]  # how common each family is here
 
 
 def tunnel(rng: Generator, reach_m: float) -> World:
-    """A mine's drift, with any of ribs, rails and pipes."""
+    """Returns a mine's drift, with any of ribs, rails and pipes."""
     half_width, height = rng.uniform(1.4, 3.4), rng.uniform(2.2, 4.2)
     squareness, roughness_m, centre = (
         rng.uniform(2, 7),
@@ -79,7 +92,7 @@ def car_park(rng: Generator, reach_m: float) -> World:
 
 
 def open_ground(rng: Generator, reach_m: float) -> World:
-    """A road or a field, often with a kerb, a bank or a house front beside it."""
+    """Returns a road or a field, often with a kerb, a bank or a house front beside it."""
     parts = [_terrain(rng, reach_m, log_uniform(rng, 0.002, 0.15))]
     for side in (1, -1):
         if rng.random() < 0.5:
@@ -93,13 +106,56 @@ def open_ground(rng: Generator, reach_m: float) -> World:
     return World(merge(parts), {"plants": 6, "street": 5, "stones": 2, "equipment": 2.5, "furniture": 1, "litter": 1})
 
 
+def flat(rng: Generator, reach_m: float) -> World:
+    """Returns the small, low rooms of a home or an office, with the track through their doorways."""
+    length_m, height = reach_m - SURROUNDINGS_M + rng.uniform(1.2, 4.5), rng.uniform(2.2, 3)
+    parts = [_building(rng, length_m, rng.uniform(1.1, 3.6, 2), height)]
+    for x in rng.uniform(-length_m, length_m, rng.integers(3)):
+        for side in (1, -1):
+            parts.append(cuboid(0.12, 8, height).translate(x, side * (4 + rng.uniform(0.5, 1.6))))
+    return World(merge(parts), _INDOORS | {"furniture": 12, "soft": 3, "street": 0.2, "stones": 0})
+
+
+def ruin(rng: Generator, reach_m: float) -> World:
+    """Returns a collapsed building: broken walls, fallen slabs and beams, and debris on the floor."""
+    parts = [_terrain(rng, reach_m, log_uniform(rng, 0.003, 0.08))]
+    for side in (1, -1):
+        wall = _wall(rng, reach_m, rng.uniform(1, 4)).rotate(roll=rng.normal(0, 0.12), yaw=(1 - side) * np.pi / 2)
+        parts.append(wall.translate(y=side * rng.uniform(2.2, 7)))
+    for _ in range(int(reach_m * rng.uniform(0.6, 2.2))):
+        slab = cuboid(*rng.uniform([0.8, 0.5, 0.06], [3.5, 2.2, 0.25]))
+        beam = cuboid(rng.uniform(1.5, 4), *rng.uniform(0.08, 0.35, 2))
+        piece = (slab, beam, nature.rubble(rng).scale(rng.uniform(1, 2)))[kind := rng.integers(3)]
+        if kind < 2:
+            piece = piece.rotate(rng.normal(0, 0.15), rng.uniform(0, 1.3) * (rng.random() < 0.7)).on_floor()
+        piece = piece.rotate(yaw=rng.uniform(0, 7))
+        aside_m = abs(piece.vertices[:, 1]).max() + rng.uniform(0.6, 5.5)
+        parts.append(piece.translate(rng.uniform(-reach_m, reach_m), random_sign(rng) * aside_m, -0.05))
+    chips = [nature.rock(rng, 0.3) for _ in range(6)]
+    for x, y in rng.uniform(-1, 1, (rng.integers(20, 250), 2)) * [reach_m, 6]:
+        parts.append(chips[rng.integers(6)].translate(x, y))
+    return World(merge(parts), {"stones": 6, "equipment": 4, "furniture": 3, "litter": 2, "soft": 1, "fixtures": 0.5})
+
+
+def warehouse(rng: Generator, reach_m: float) -> World:
+    """Returns aisles between rows of loaded racks. It is kept for validation."""
+    parts = [_building(rng, reach_m, rng.uniform(4, 9, 2), rng.uniform(3.5, 6))]
+    for side in (1, -1):
+        for y in np.arange(rng.uniform(1.8, 3.5), 8, rng.uniform(2.5, 4)):
+            rack = furniture.shelves(rng).scale(rng.uniform(1, 1.4)).rotate(yaw=np.pi / 2)
+            parts += [
+                rack.translate(x, side * y) for x in np.arange(-reach_m, reach_m, rack.size[0]) if rng.random() < 0.5
+            ]
+    return World(merge(parts), {"equipment": 8, "furniture": 2, "litter": 2, "street": 1, "fixtures": 1, "soft": 0.7})
+
+
 WORLDS: dict[str, Callable[[Generator, float], World]] = {
-    maker.__name__: maker for maker in (tunnel, cave, corridor, room, car_park, open_ground)
+    maker.__name__: maker for maker in (tunnel, cave, corridor, room, car_park, open_ground, flat, ruin, warehouse)
 }
 
 
 def _relief(rng: Generator, shape: tuple[int, ...], cell_m: float) -> Array:
-    """Noise of about unit size on a grid: swells metres wide, with ever smaller bumps on them."""
+    """Returns noise of about unit size on a grid: swells metres wide, with ever smaller bumps on them."""
     fading = rng.uniform(0.35, 0.75)
     layers = [ndimage.gaussian_filter(rng.normal(size=shape), size_m / cell_m) for size_m in (1.2, 0.4, 0.15, 0.05)]
     return np.asarray(sum(layer / layer.std() * fading**octave for octave, layer in enumerate(layers)))
@@ -117,7 +173,7 @@ def _arch(angles: Array, squareness: float) -> Array:
 
 
 def _vault(rng: Generator, reach_m: float, size: tuple[float, float], squareness: float, roughness_m: float) -> Mesh:
-    """Walls and roof of that half width and height, with niches and side passages."""
+    """Returns walls and a roof of that half width and height, with niches and side passages."""
     cell_m = log_uniform(rng, 0.12, 0.5)
     x = np.arange(-reach_m, reach_m, cell_m)[:, None]
     outwards = _arch(np.linspace(-0.3, np.pi + 0.3, int(2 * sum(size) / cell_m)), squareness)
@@ -132,7 +188,7 @@ def _vault(rng: Generator, reach_m: float, size: tuple[float, float], squareness
 
 
 def _wall(rng: Generator, reach_m: float, height: float) -> Mesh:
-    """A wall along x that faces -y, with doorways, recesses, pilasters and windows."""
+    """Returns a wall along x that faces -y, with doorways, recesses, pilasters and windows."""
     parts, x = [], -reach_m
     while x < reach_m:
         kind = rng.random()
@@ -145,7 +201,7 @@ def _wall(rng: Generator, reach_m: float, height: float) -> Mesh:
 
 
 def _building(rng: Generator, reach_m: float, sides_m: Array, height: float) -> Mesh:
-    """Floor, ceiling and four walls; `sides_m` are the distances to the left and the right one."""
+    """Returns a floor, a ceiling and four walls; `sides_m` are the distances to the left and the right one."""
     slab = cuboid(2 * reach_m + 8, 2 * _HALF_WIDTH_M + 8, 0.2)
     walls = [
         _wall(rng, half_length, height).translate(y=distance).rotate(yaw=quarter * np.pi / 2)

@@ -6,10 +6,10 @@ from subt_detection.datasets.dataset import DataSet
 from subt_detection.datasets.sample import on_object
 from subt_detection.geometry.ground import find_ground
 from subt_detection.simulation.camera import DepthCamera
-from subt_detection.simulation.casualties import casualty, sitter
 from subt_detection.simulation.drapery import drape
 from subt_detection.simulation.mesh import cuboid, merge
 from subt_detection.simulation.paper_bodies import GRID, body_mass_index, paper_body
+from subt_detection.simulation.props import PropFactory
 from subt_detection.simulation.rays import RayCaster
 
 # Ahead of a camera at the origin: the left half is 2 m away, and the right half 4 m.
@@ -38,6 +38,14 @@ def test_flying_pixels_and_holes():
     assert np.isnan(depths_m(holes=0.2)).mean() == pytest.approx(0.2, abs=0.06)
 
 
+def test_a_dark_surface_returns_no_depth():
+    near, far = cuboid(9, 9, 1).translate(x=-4.5, z=2), cuboid(20, 20, 1).translate(z=4)
+    surfaces = RayCaster([far, near.with_darkness(1)])
+    left, right = np.hsplit(DepthCamera(dark_loss=1).frame(np.random.default_rng(0), surfaces, np.eye(4))[..., 2], 2)
+    assert np.isnan(left).all()
+    assert np.isfinite(right).all()
+
+
 def test_a_resampled_image_draws_its_rim_towards_the_lens():
     resampled = depths_m(resampled=True)
     np.testing.assert_array_equal(resampled[1:-1, 1:-1], depths_m()[1:-1, 1:-1])
@@ -52,11 +60,11 @@ def test_the_harsh_camera_is_outside_what_training_sees():
 
 
 def test_sitters_are_survivors_who_sit_taller_than_casualties_lie():
-    rng = np.random.default_rng(0)
-    sitters, lying = ([make(rng) for _ in range(15)] for make in (sitter, casualty))
+    factory = PropFactory(np.random.default_rng(0))
+    sitters, lying = ([make() for _ in range(30)] for make in (factory.sitter, factory.casualty))
     assert {one.label for one in sitters} == {"survivor"}
     assert np.median([one.mesh.size[2] for one in sitters]) > 1.5 * np.median([one.mesh.size[2] for one in lying])
-    assert any(one.mesh.vertices[:, 2].min() > 0.03 and one.company for one in sitters)  # on a mattress
+    assert any(one.mesh.vertices[:, 2].min() > 0.03 and one.neighbours for one in sitters)  # on a mattress
 
 
 def test_a_blanket_hides_the_gap_between_two_legs():
@@ -69,10 +77,10 @@ def test_a_blanket_hides_the_gap_between_two_legs():
 
 def test_casualties_lie_low_and_include_children():
     rng = np.random.default_rng(0)
-    sizes_m = np.array([casualty(rng).mesh.size for _ in range(40)])
+    sizes_m = np.array([PropFactory(rng).casualty().mesh.size for _ in range(40)])
     assert 0.2 < np.median(sizes_m[:, 2]) < 0.4
     assert sizes_m[:, :2].max(axis=1).min() < 1.25
-    assert 1.5 < np.median(sizes_m[:, :2].max(axis=1)) < 1.9
+    assert 1.3 < np.median(sizes_m[:, :2].max(axis=1)) < 1.9  # Many are curled.
 
 
 @pytest.mark.parametrize("number", [0, 17, 100, 131, 215])

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,18 +10,23 @@ from subt_detection.detectors.detection import ARTIFACTS
 from subt_detection.geometry.boxes import inside
 from subt_detection.geometry.overlap import iou
 from subt_detection.simulation import people
+from subt_detection.simulation.annotation import annotate
+from subt_detection.simulation.backpacks import backpack
 from subt_detection.simulation.camera import CAMERAS
 from subt_detection.simulation.clutter import FAMILIES
-from subt_detection.simulation.clutter.soft import SOFT
-from subt_detection.simulation.lidar import SENSORS, Lidar
+from subt_detection.simulation.extinguishers import fire_extinguisher
+from subt_detection.simulation.lidar import Lidar
+from subt_detection.simulation.mesh import cuboid
 from subt_detection.simulation.plan import CAMERA_NAMES, LIDAR_NAMES, WORLD_NAMES
+from subt_detection.simulation.rays import RayCaster
 from subt_detection.simulation.rover import Rover
-from subt_detection.simulation.scene import build_scene
+from subt_detection.simulation.scan_patterns import SCAN_PATTERNS
+from subt_detection.simulation.scene import Scene, build_scene
 from subt_detection.simulation.worlds import WORLDS
 
 
 def test_recipes_name_every_world_and_sensor():
-    assert (tuple(WORLDS), tuple(SENSORS), tuple(CAMERAS)) == (WORLD_NAMES, LIDAR_NAMES, CAMERA_NAMES)
+    assert (tuple(WORLDS), tuple(SCAN_PATTERNS), tuple(CAMERAS)) == (WORLD_NAMES, LIDAR_NAMES, CAMERA_NAMES)
 
 
 def test_the_seed_alone_decides_a_data_set(data_folder, recipe_file, tmp_path):
@@ -42,7 +48,7 @@ def test_labels_hold_their_artifacts_and_no_other(world):
     rng = np.random.default_rng(0)
     scene = build_scene(rng, world, track_m=2, labels=ARTIFACTS * 3, clutter_count=15, span_m=5)
     assert set(scene.labels) == set(ARTIFACTS)
-    np.testing.assert_allclose(iou(scene.boxes, scene.boxes), np.eye(len(scene.boxes)), atol=1e-9)
+    np.testing.assert_allclose(iou(scene.boxes, scene.boxes), np.eye(len(scene.boxes)), atol=0.03)  # They may touch.
     directions = rng.normal(size=(200_000, 3)) * [1, 1, 0.3]
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
     eye = np.array([0, 0, 0.9])
@@ -50,8 +56,7 @@ def test_labels_hold_their_artifacts_and_no_other(world):
     for number, box in enumerate(scene.boxes, start=1):
         own = hits.meshes == number
         points = eye + directions[own] * hits.ranges_m[own, None]
-        of_its_base = points[:, 2] < box[2] - box[5] / 2 + 1e-3
-        assert (inside(points, box, 1e-3) | of_its_base).all()
+        assert inside(points, box, 1e-3).all()
     assert np.isin(hits.meshes, 1 + np.arange(len(scene.boxes))).sum() > 200
 
 
@@ -59,12 +64,44 @@ def test_labels_hold_their_artifacts_and_no_other(world):
 def test_a_moving_lidar_sees_a_flat_floor_through_its_noise(sensor, beams):
     rng = np.random.default_rng(0)
     scene = build_scene(rng, "room", track_m=2, labels=[], clutter_count=0, span_m=5)
-    scan = Lidar.random(rng, SENSORS[sensor], scene, 0.3).scan(rng, scene, Rover.random(rng, scene.ground, 0, 2), 0.1)
+    scan = Lidar.random(rng, SCAN_PATTERNS[sensor], scene, 0.3).scan(
+        rng, scene, Rover.random(rng, scene.ground, 0, 2), 0.1
+    )
     assert scan.points.shape[1] == beams
     heights_m = np.einsum("ci,ci->c", scan.poses[:, 2, :3], scan.points[:, 0]) + scan.poses[:, 2, 3]
     assert 0 < np.nanmedian(abs(heights_m)) < 0.015
     assert np.isnan(heights_m).any()
     assert np.ptp(scan.poses[:, 0, 3]) == pytest.approx(0.2, abs=0.02)
+
+
+@pytest.mark.parametrize("sensor", ["livox_avia", "livox_mid360", "livox_horizon"])
+def test_a_non_repeating_pattern_fills_its_field_of_view_sweep_by_sweep(sensor):
+    rng, pattern = np.random.default_rng(0), SCAN_PATTERNS[sensor]
+    sweeps = [np.stack(np.broadcast_arrays(*pattern.angles_deg(rng)), -1).reshape(-1, 2) for _ in range(5)]
+    one, five = (np.unique(np.round(4 * np.vstack(some)) / 4, axis=0) for some in (sweeps[:1], sweeps))
+    assert len(five) > 2 * len(one)
+    assert np.ptp(five, axis=0) == pytest.approx([pattern.across_deg, np.ptp(pattern.span_deg)], abs=3)
+
+
+@pytest.mark.parametrize("held_out", [False, True])
+def test_artifacts_have_the_sizes_of_real_ones(held_out):
+    rng = np.random.default_rng(0)
+    for generator, least_m, most_m in ((backpack, 0.4, 0.62), (fire_extinguisher, 0.4, 0.65)):
+        heights_m = [generator(rng, held_out=held_out).size[2] for _ in range(60)]
+        assert 0.2 < min(heights_m) < least_m < most_m < max(heights_m) < 1
+
+
+def test_only_what_is_seen_of_an_artifact_itself_earns_its_label():
+    floor, body = cuboid(30, 30, 1).translate(z=-1), cuboid(0.4, 1.6, 0.3).translate(3)
+    box = np.array([[3, 0, 0.15, 0.5, 1.7, 0.4, 0]])
+    y, z = np.mgrid[-0.8:0.8:0.02, 0.06:0.3:0.02].reshape(2, -1)
+    face = np.column_stack([np.full_like(y, 2.8), y, z])
+    scene = Scene(RayCaster([floor]), RayCaster([floor, body]), np.zeros(2), box, ["survivor"])
+    assert annotate(scene, face, box).names == ["survivor"]
+    assert annotate(scene, face[y > 0.4], box).names == ["dont_care"]
+    plank = cuboid(0.01, 1.6, 0.3).translate(2.76)
+    hidden = replace(scene, surfaces=RayCaster([floor, body, plank]))
+    assert annotate(hidden, face - [0.04, 0, 0], box).names == []
 
 
 @pytest.mark.parametrize(
@@ -77,10 +114,10 @@ def test_people_have_human_heights(pose, heights_m):
 
 def test_every_kind_of_clutter_is_a_sound_mesh():
     rng = np.random.default_rng(0)
-    for maker in [maker for family in [*FAMILIES.values(), SOFT] for maker in family] * 3:
-        mesh = maker(rng)
+    for generator in [generator for family in FAMILIES.values() for generator in family] * 3:
+        mesh = generator(rng)
         assert mesh.faces.max() < len(mesh.vertices)
-        assert 0.05 < mesh.size.max() < 8, maker.__name__
+        assert 0.05 < mesh.size.max() < 8, generator.__name__
 
 
 def test_a_simulated_bag_agrees_with_its_labels(tmp_path):

@@ -10,7 +10,9 @@ from subt_detection.offline.data_set_inspection import every_label
 from subt_detection.simulation.mesh import cuboid, merge
 from subt_detection.simulation.user_meshes import read_object, read_site
 
-SMALL = "simulation: {scenes: 3, views: 1, sweeps: [1], parked_share: 1, clutter: [0, 0], labels: [backpack]}"
+SMALL = (
+    "simulation: {scenes: 3, views: 1, sweeps: [1], parked_share: 1, decoys: 0, clutter: [0, 0], labels: [backpack]}"
+)
 
 
 def saved(mesh, path):

@@ -14,10 +14,11 @@ from subt_detection.settings import Settings
 from subt_detection.simulation import people
 from subt_detection.simulation.camera import DepthCamera
 from subt_detection.simulation.drive import recorded
-from subt_detection.simulation.lidar import SENSORS, Lidar
+from subt_detection.simulation.lidar import Lidar
 from subt_detection.simulation.mesh import cuboid
 from subt_detection.simulation.rays import RayCaster
 from subt_detection.simulation.rover import Rover
+from subt_detection.simulation.scan_patterns import SCAN_PATTERNS
 from subt_detection.simulation.scene import Scene
 from test.samples import BOTH_SENSORS, LIDAR_TOPIC, given, link
 
@@ -25,7 +26,7 @@ from test.samples import BOTH_SENSORS, LIDAR_TOPIC, given, link
 def recording(meshes, seconds, speed_mps, camera=None):
     rng, floor = np.random.default_rng(0), cuboid(30, 30, 1).translate(z=-1)
     scene = Scene(RayCaster([floor]), RayCaster([floor, *meshes]), np.zeros(1 + len(meshes)), np.empty((0, 7)), [])
-    rover, lidar = Rover.random(rng, scene.ground, 0, speed_mps), Lidar.random(rng, SENSORS["vlp16"], scene, 0.7)
+    rover, lidar = Rover.random(rng, scene.ground, 0, speed_mps), Lidar.random(rng, SCAN_PATTERNS["vlp16"], scene, 0.7)
     return recorded(rng, scene, rover, seconds, lidar, camera)
 
 

@@ -12,12 +12,13 @@ from subt_detection.formats.bag_writer import Entry, tf_message, write_bag
 from subt_detection.geometry.boxes import enclosing
 from subt_detection.geometry.ground import find_ground
 from subt_detection.paths import DEMO_BAG
-from subt_detection.simulation import artifacts
+from subt_detection.simulation.backpacks import backpack
 from subt_detection.simulation.drive import recorded
-from subt_detection.simulation.lidar import SENSORS, Lidar
+from subt_detection.simulation.lidar import Lidar
 from subt_detection.simulation.mesh import cuboid, revolve
 from subt_detection.simulation.rays import RayCaster
 from subt_detection.simulation.rover import Rover
+from subt_detection.simulation.scan_patterns import SCAN_PATTERNS
 from subt_detection.simulation.scene import Scene
 from test.samples import CAMERA_TOPIC, DEMO_TRUTH, demo_entries, labelcloud_box, link, save_as_labelcloud
 
@@ -30,9 +31,9 @@ def run(*arguments):
 
 def drive(folder, seed, helmets, backpacks):
     rng, floor = np.random.default_rng(seed), cuboid(30, 30, 1).translate(z=-1)
-    meshes = [HELMET.translate(*at) for at in helmets] + [artifacts.backpack(rng).translate(*at) for at in backpacks]
+    meshes = [HELMET.translate(*at) for at in helmets] + [backpack(rng).translate(*at) for at in backpacks]
     scene = Scene(RayCaster([floor]), RayCaster([floor, *meshes]), np.zeros(1 + len(meshes)), np.empty((0, 7)), [])
-    rover, lidar = Rover.random(rng, scene.ground, 0, 1), Lidar.random(rng, SENSORS["vlp16"], scene, 0.5)
+    rover, lidar = Rover.random(rng, scene.ground, 0, 1), Lidar.random(rng, SCAN_PATTERNS["vlp16"], scene, 0.5)
     write_bag(folder, recorded(rng, scene, rover, 2.1, lidar, None))
     return folder
 

@@ -11,10 +11,11 @@ from subt_detection.paths import MODELS
 from subt_detection.pipeline import Pipeline, load_detectors
 from subt_detection.settings import Settings
 from subt_detection.simulation import people
-from subt_detection.simulation.lidar import SENSORS, Lidar
+from subt_detection.simulation.lidar import Lidar
 from subt_detection.simulation.mesh import cuboid
 from subt_detection.simulation.rays import RayCaster
 from subt_detection.simulation.rover import Rover
+from subt_detection.simulation.scan_patterns import SCAN_PATTERNS
 from subt_detection.simulation.scene import Scene
 from subt_detection.training.checkpoint import Checkpoint
 from subt_detection.training.export import export
@@ -115,7 +116,7 @@ def test_a_person_is_found_once_wherever_the_seams_fall():
     rng, floor = np.random.default_rng(1), cuboid(30, 30, 1).translate(z=-1)
     body = people.lying(rng).rotate(yaw=0.8).translate(3, 1)
     scene = Scene(RayCaster([floor]), RayCaster([floor, body]), np.zeros(2), np.empty((0, 7)), [])
-    lidar = Lidar.random(rng, SENSORS["hdl32"], scene, 0.7)
+    lidar = Lidar.random(rng, SCAN_PATTERNS["hdl32"], scene, 0.7)
     points = lidar.scan(rng, scene, Rover.random(rng, scene.ground, 0, 0), 0.1).points.reshape(-1, 3)
     settings = Settings(lidar_model="votenet")
     pipeline = Pipeline(settings, load_detectors(settings, ["lidar"]))

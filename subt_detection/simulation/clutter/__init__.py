@@ -1,9 +1,10 @@
-"""Things that are not artifacts, in families. Each maps its makers to how common they are."""
+"""This package makes things that are no artifacts, in families. Each maps its generators to how common they are."""
 
 from subt_detection.simulation.clutter.equipment import EQUIPMENT, FIXTURES
 from subt_detection.simulation.clutter.furniture import FURNITURE
 from subt_detection.simulation.clutter.litter import LITTER
 from subt_detection.simulation.clutter.nature import PLANTS, STONES
+from subt_detection.simulation.clutter.soft import SOFT
 from subt_detection.simulation.clutter.street import STREET
 
 FAMILIES = {
@@ -12,6 +13,7 @@ FAMILIES = {
     "furniture": FURNITURE,
     "litter": LITTER,
     "plants": PLANTS,
+    "soft": SOFT,
     "stones": STONES,
     "street": STREET,
 }

@@ -1,4 +1,4 @@
-"""What work leaves standing about, and what is fixed to walls. Backs are towards -x."""
+"""This module makes what work leaves standing about, and what is fixed to walls. Backs are towards -x."""
 
 import numpy as np
 from numpy.random import Generator
@@ -24,7 +24,7 @@ def stack(rng: Generator) -> Mesh:
 
 
 def case(rng: Generator) -> Mesh:
-    """A suitcase, a tool box, a jerry can or a computer: hard and flat-sided."""
+    """Returns a suitcase, a tool box, a jerry can or a computer: hard and flat-sided."""
     depth, width, height = rng.uniform([0.14, 0.32, 0.2], [0.36, 0.8, 0.8])
     shell = cuboid(depth, width, height) if rng.random() < 0.5 else superellipsoid(depth, width, height, 14)
     reach = height + (rng.uniform(0.25, 0.45) if rng.random() < 0.25 else 0.04)
@@ -34,7 +34,7 @@ def case(rng: Generator) -> Mesh:
 
 
 def bucket(rng: Generator) -> Mesh:
-    """A pail, a waste basket or a drum: wider for its height than an extinguisher."""
+    """Returns a pail, a waste basket or a drum: wider for its height than an extinguisher."""
     radius = log_uniform(rng, 0.12, 0.32)
     height = radius * rng.uniform(1.5, 3.4)
     foot = radius * min(rng.uniform(0.7, 1.2), 1)
@@ -44,7 +44,7 @@ def bucket(rng: Generator) -> Mesh:
 
 
 def gas_bottle(rng: Generator) -> Mesh:
-    """A tall welding bottle or a squat one of propane."""
+    """Returns a tall welding bottle or a squat one of propane."""
     tall = rng.random() < 0.5
     radius, height = rng.uniform([0.09, 0.95], [0.14, 1.6]) if tall else rng.uniform([0.145, 0.35], [0.2, 0.8])
     return revolve(
@@ -60,7 +60,7 @@ def cone(rng: Generator) -> Mesh:
 
 
 def tripod(rng: Generator) -> Mesh:
-    """Under a lamp, a camera or a board."""
+    """Returns a tripod under a lamp, a camera or a board."""
     hub = rng.uniform(0.3, 1.4)
     reach, top, radius = (
         hub * rng.uniform(0.25, 0.6),
@@ -74,7 +74,7 @@ def tripod(rng: Generator) -> Mesh:
 
 
 def oddment(rng: Generator) -> Mesh:
-    """Something the size of a helmet, a hand tool or a bottle."""
+    """Returns something the size of a helmet, a hand tool or a bottle."""
     length, width, height = rng.uniform([0.08, 0.06, 0.06], [0.32, 0.26, 0.26])
     shapes = [cuboid(length, width, height), superellipsoid(length, width, height), cylinder(width / 3, height)]
     top = rod([-length / 2, 0, height], [length / 2, 0, height], 0.03)
@@ -82,7 +82,7 @@ def oddment(rng: Generator) -> Mesh:
 
 
 def timber(rng: Generator) -> Mesh:
-    """Planks or pipes, heaped or leaning."""
+    """Returns planks or pipes, heaped or leaning."""
     length, pitch = rng.uniform(0.9, 2.6), rng.uniform(1, 1.45) if rng.random() < 0.35 else 0
     radius = log_uniform(rng, 0.025, 0.2)
     pipe = rod([-length / 2, 0, radius], [length / 2, 0, radius], radius)
@@ -106,7 +106,7 @@ def sandbags(rng: Generator) -> Mesh:
 
 
 def reel(rng: Generator) -> Mesh:
-    """A cable drum, a tyre or a coil of rope."""
+    """Returns a cable drum, a tyre or a coil of rope."""
     radius, height = rng.uniform(0.18, 0.55), rng.uniform(0.2, 0.55)
     waist = [(radius * 0.55, 0.03), (radius * 0.55, height - 0.03)]
     drum = revolve([(radius, 0), (radius, 0.03), *waist, (radius, height - 0.03), (radius, height)])
@@ -122,7 +122,7 @@ def ladder(rng: Generator) -> Mesh:
 
 
 def cart(rng: Generator) -> Mesh:
-    """A trolley, a generator, a mine car or another robot."""
+    """Returns a trolley, a generator, a mine car or another robot."""
     length = log_uniform(rng, 0.45, 1.7)
     width, height, radius = length * rng.uniform([0.5, 0.15, 0.08], [0.8, 0.7, 0.2])
     tyre = wheel(radius, radius * 0.8)
@@ -132,8 +132,21 @@ def cart(rng: Generator) -> Mesh:
     return merge([*parts, mast])
 
 
+def appliance(rng: Generator) -> Mesh:
+    """Returns a vacuum cleaner, a pump, a heater or a lamp: a hard body with parts that stick out."""
+    length, width, height = rng.uniform([0.18, 0.18, 0.18], [0.55, 0.4, 0.6])
+    parts = [cuboid(length, width, height) if rng.random() < 0.5 else cylinder(width / 2 + 0.04, height)]
+    for _ in range(rng.integers(1, 5)):
+        root = rng.uniform([-0.4, -0.4, 0.3], [0.4, 0.4, 1]) * [length, width, height]
+        tip = root + rng.uniform([-0.3, -0.3, -0.05], [0.3, 0.3, 0.3])
+        parts.append(rod(root, tip, log_uniform(rng, 0.01, 0.07)))
+    if rng.random() < 0.4:
+        parts += [wheel(0.09, 0.04).translate(-length / 3, side * width * 0.6) for side in (1, -1)]
+    return merge(parts)
+
+
 def contraption(rng: Generator) -> Mesh:
-    """A random assembly of solids, which stands for all that has no maker of its own."""
+    """Returns a random assembly of solids, which stands for all that has no generator of its own."""
     scale = log_uniform(rng, 0.25, 1.1)
     parts = []
     for _ in range(rng.integers(2, 9)):
@@ -151,8 +164,8 @@ def contraption(rng: Generator) -> Mesh:
 
 
 def jumble(rng: Generator) -> Mesh:
-    """Several things pushed together or thrown on each other, some under a cloth."""
-    makers = {
+    """Returns several things pushed together or thrown on each other, some under a cloth."""
+    generators = {
         crate: 2,
         case: 1,
         bucket: 1,
@@ -166,7 +179,7 @@ def jumble(rng: Generator) -> Mesh:
     }
     parts = []
     for _ in range(rng.integers(2, 6)):
-        thing = weighted_choice(rng, makers)(rng).scale(rng.uniform(0.5, 1))
+        thing = weighted_choice(rng, generators)(rng).scale(rng.uniform(0.5, 1))
         roll, pitch = rng.normal(0, 0.4 * rng.integers(2), 2)
         thing = thing.rotate(roll, pitch, rng.uniform(0, 7)).on_floor()
         parts.append(thing.translate(rng.normal(0, 0.2), rng.normal(0, 0.35), max(rng.normal(0, 0.15), 0)))
@@ -174,13 +187,13 @@ def jumble(rng: Generator) -> Mesh:
 
 
 def cloth(rng: Generator) -> Mesh:
-    """A coat or a grid_mesh, hanging in folds."""
+    """Returns a coat or a grid_mesh, hanging in folds."""
     depth, width, height = rng.uniform([0.08, 0.4, 0.6], [0.3, 0.9, 1.2])
     return superellipsoid(depth, width, height, 4).crumple(rng, 0.04, 0.3)
 
 
 def wall_box(rng: Generator) -> Mesh:
-    """A switch box, a radiator, a sign or a shelf, mostly with a conduit."""
+    """Returns a switch box, a radiator, a sign or a shelf, mostly with a conduit."""
     depth, width, height = log_uniform(rng, 0.03, 0.35), log_uniform(rng, 0.15, 1.2), log_uniform(rng, 0.12, 0.9)
     conduit = rod([-depth / 3, 0, height], [-depth / 3, 0, 2.5], rng.uniform(0.01, 0.04))
     return merge([cuboid(depth, width, height), *([conduit] if rng.random() < 0.5 else [])])
@@ -201,5 +214,6 @@ def valve(rng: Generator) -> Mesh:
 EQUIPMENT = {
     crate: 4.0, stack: 2, case: 2.5, bucket: 3, gas_bottle: 1, cone: 1.5, tripod: 2.5, oddment: 2, timber: 2,
     pallet: 0.7, sandbags: 0.5, reel: 1.2, ladder: 0.6, cart: 1.5, contraption: 5, jumble: 5, valve: 0.5,
+    appliance: 1.5,
 }  # fmt: skip
 FIXTURES = {wall_box: 5.0, downpipe: 2, oddment: 1, valve: 0.7, contraption: 1, cloth: 0.5}

@@ -1,16 +1,17 @@
-"""Furniture, and people who need no rescue. Backs are towards -x."""
+"""This module makes furniture, and people who need no rescue. Backs are towards -x."""
 
 import numpy as np
 from numpy.random import Generator
 
 from subt_detection.simulation.clutter.equipment import case, cloth, contraption, crate, oddment
+from subt_detection.simulation.clutter.soft import mattress
 from subt_detection.simulation.mesh import Mesh, cuboid, cylinder, merge, rod, superellipsoid
 from subt_detection.simulation.people import seated, standing
 from subt_detection.simulation.random_draws import weighted_choice
 
 
 def chair(rng: Generator) -> Mesh:
-    """On four legs or on a swivel foot; without a back it is a stool."""
+    """Returns a chair on four legs or on a swivel foot; without a back it is a stool."""
     width, seat, padding = rng.uniform([0.36, 0.38, 0.02], [0.56, 0.52, 0.12])
     parts = [superellipsoid(width, width, padding, 6).translate(z=seat - padding / 2)]
     if rng.random() < 0.5:
@@ -32,7 +33,7 @@ def chair(rng: Generator) -> Mesh:
 
 
 def table(rng: Generator) -> Mesh:
-    """With things on it, and often a chair drawn up."""
+    """Returns a table with things on it, and often a chair drawn up."""
     depth, width, height = rng.uniform([0.45, 0.5, 0.4], [0.9, 2, 0.95])
     parts = [cuboid(depth, width, 0.035).translate(z=height), *_legs(rng, depth, width, height)]
     if rng.random() < 0.4:
@@ -58,7 +59,7 @@ def bench(rng: Generator) -> Mesh:
 
 
 def sofa(rng: Generator) -> Mesh:
-    """Or an armchair, or a bare mattress."""
+    """Returns a sofa, an armchair or a bare divan."""
     depth, width, seat, squareness = rng.uniform([0.6, 0.6, 0.2, 4], [0.95, 2.1, 0.48, 12])
     parts = [superellipsoid(depth, width, seat, squareness)]
     if rng.random() < 0.8:
@@ -82,7 +83,7 @@ def cabinet(rng: Generator) -> Mesh:
 
 
 def partition(rng: Generator) -> Mesh:
-    """A door, a board or a screen, on the floor or on feet."""
+    """Returns a door, a board or a screen, on the floor or on feet."""
     width, height, lift = rng.uniform(0.4, 1.8), rng.uniform(0.5, 1.8), max(rng.uniform(-0.7, 0.8), 0)
     feet = [cuboid(0.4, 0.04, 0.04).translate(y=y * width) for y in (0.45, -0.45)]
     posts = [cylinder(0.018, lift + 0.1).translate(y=y * width) for y in (0.45, -0.45)]
@@ -93,6 +94,22 @@ def person_on_chair(rng: Generator) -> Mesh:
     return merge([chair(rng), seated(rng).translate(x=0.17)])
 
 
+def person_on_sofa(rng: Generator) -> Mesh:
+    return merge([sofa(rng), seated(rng).translate(x=0.25)])
+
+
+def fallen_chair(rng: Generator) -> Mesh:
+    return chair(rng).rotate(yaw=np.pi / 2 * rng.integers(4)).rotate(roll=np.pi / 2).on_floor()
+
+
+def bed(rng: Generator) -> Mesh:
+    depth, width, height = rng.uniform([0.8, 1.9, 0.15], [1.7, 2.1, 0.4])
+    head = cuboid(depth, 0.05, height + rng.uniform(0.2, 0.7)).translate(y=width / 2)
+    bedding = mattress(rng).rotate(yaw=np.pi / 2).on_floor()
+    bedding = bedding.scale([depth / bedding.size[0], width / bedding.size[1], 1]).translate(z=height)
+    return merge([head, bedding, *_legs(rng, depth, width, height)])
+
+
 def _legs(rng: Generator, depth: float, width: float, height: float) -> list[Mesh]:
     thickness = rng.uniform(0.02, 0.06)
     leg = cuboid(thickness, thickness, height)
@@ -101,5 +118,5 @@ def _legs(rng: Generator, depth: float, width: float, height: float) -> list[Mes
 
 FURNITURE = {
     chair: 6.0, table: 3.5, bench: 1.2, sofa: 1.5, shelves: 1.2, cabinet: 1.5, partition: 1.5,
-    standing: 3, person_on_chair: 1,
+    standing: 3, person_on_chair: 1, person_on_sofa: 0.3, fallen_chair: 0.5, bed: 0.8,
 }  # fmt: skip

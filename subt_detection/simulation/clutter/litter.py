@@ -1,4 +1,4 @@
-"""Small things left on the floor. A ring or two of points on one looks much like a lying extinguisher or a pack."""
+"""This module makes small things on the floor, whose ring or two of points look much like a lying artifact."""
 
 import numpy as np
 from numpy.random import Generator
@@ -9,7 +9,7 @@ from subt_detection.simulation.random_draws import log_uniform, weighted_choice
 
 
 def dome(rng: Generator) -> Mesh:
-    """A helmet, a bowl, a ball or a lamp."""
+    """Returns a helmet, a bowl, a ball or a lamp."""
     length = rng.uniform(0.18, 0.34)
     shell = superellipsoid(length, length * rng.uniform(0.75, 1), length * rng.uniform(0.55, 1), rng.uniform(2, 2.6))
     brim = cylinder(length * 0.55, 0.015).translate(x=0.02, z=shell.size[2] * 0.2)
@@ -17,7 +17,7 @@ def dome(rng: Generator) -> Mesh:
 
 
 def tool(rng: Generator) -> Mesh:
-    """A head on a handle: a power tool, a torch, a hammer or a shovel."""
+    """Returns a head on a handle: a power tool, a torch, a hammer or a shovel."""
     reach, thickness = log_uniform(rng, 0.12, 0.9), rng.uniform(0.015, 0.03)
     length, width, height = rng.uniform([0.12, 0.04, 0.05], [0.32, 0.1, 0.12])
     head = superellipsoid(length, width, height, 3).translate(x=rng.uniform(0, 0.06), z=reach)
@@ -27,7 +27,7 @@ def tool(rng: Generator) -> Mesh:
 
 
 def coil(rng: Generator) -> Mesh:
-    """Of rope, hose or cable."""
+    """Returns a coil of rope, hose or cable."""
     radius, thickness = log_uniform(rng, 0.1, 0.45), log_uniform(rng, 0.02, 0.07)
     loop = wheel(radius, thickness).rotate(roll=np.pi / 2).on_floor().scale([1, rng.uniform(0.4, 1), 1])
     loops = [
@@ -41,14 +41,14 @@ def coil(rng: Generator) -> Mesh:
 
 
 def bottle(rng: Generator) -> Mesh:
-    """Or a can or a flask: shorter than any extinguisher."""
-    radius, height = rng.uniform([0.03, 0.1], [0.1, 0.27])
+    """Returns a bottle, a can or a flask that is shorter than any extinguisher."""
+    radius, height = rng.uniform([0.03, 0.1], [0.1, 0.25])
     whole = revolve([(radius, 0), (radius, height * 0.75), (radius * rng.uniform(0.3, 1), height)])
     return whole.rotate(pitch=np.pi / 2 * (rng.random() < 0.3)).on_floor()
 
 
 def block(rng: Generator) -> Mesh:
-    """A brick, a battery, a boot or an offcut."""
+    """Returns a brick, a battery, a boot or an offcut."""
     length, width, height = rng.uniform([0.15, 0.08, 0.05], [0.6, 0.3, 0.22])
     return cuboid(length, width, height) if rng.random() < 0.7 else superellipsoid(length, width / 2, height, 4)
 
@@ -59,9 +59,9 @@ def gadget(rng: Generator) -> Mesh:
 
 
 def scatter(rng: Generator) -> Mesh:
-    """Several of these, side by side."""
-    makers = {dome: 1, tool: 1, bottle: 1, block: 2, gadget: 1}
-    things = [weighted_choice(rng, makers)(rng).rotate(yaw=rng.uniform(0, 7)) for _ in range(rng.integers(2, 6))]
+    """Returns several small things, side by side."""
+    generators = {dome: 1, tool: 1, bottle: 1, block: 2, gadget: 1}
+    things = [weighted_choice(rng, generators)(rng).rotate(yaw=rng.uniform(0, 7)) for _ in range(rng.integers(2, 6))]
     return merge(thing.translate(*rng.normal(0, 0.22, 2)) for thing in things)
 
 

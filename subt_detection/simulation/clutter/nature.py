@@ -1,11 +1,10 @@
-"""Stones and plants."""
+"""This module makes stones and plants."""
 
 import numpy as np
 from numpy.random import Generator
-from scipy.spatial import ConvexHull
 
 from subt_detection.geometry.arrays import Array
-from subt_detection.simulation.mesh import Mesh, cuboid, leaves, merge, revolve, rod, superellipsoid
+from subt_detection.simulation.mesh import Mesh, convex_hull, cuboid, leaves, merge, revolve, rod, superellipsoid
 from subt_detection.simulation.random_draws import log_uniform
 
 
@@ -18,7 +17,7 @@ def rock(rng: Generator, largest_m: float = 1.6) -> Mesh:
     else:
         corners = rng.normal(size=(rng.integers(8, 30), 3))
         corners *= size * 0.55 / np.linalg.norm(corners, axis=1, keepdims=True)
-        stone = Mesh(corners, ConvexHull(corners).simplices)
+        stone = convex_hull(corners)
     return stone.on_floor().translate(z=-size[2] * rng.uniform(0.05, 0.4))
 
 
@@ -34,7 +33,7 @@ def rubble(rng: Generator) -> Mesh:
 
 
 def mound(rng: Generator) -> Mesh:
-    """Earth, snow or a tarpaulin over something."""
+    """Returns a heap of earth, snow or a tarpaulin over something."""
     length, height = log_uniform(rng, 0.6, 3), rng.uniform(0.15, 0.8)
     heap = superellipsoid(length, length * rng.uniform(0.4, 1), 2 * height, rng.uniform(1.3, 3))
     return heap.crumple(rng, rng.uniform(0.02, 0.08), 0.6).translate(z=-height)
@@ -65,13 +64,13 @@ def hedge(rng: Generator) -> Mesh:
 
 
 def undergrowth(rng: Generator) -> Mesh:
-    """A bed of low plants, or a weedy verge."""
+    """Returns a bed of low plants, or a weedy verge."""
     size = np.array([log_uniform(rng, 0.5, 3), rng.uniform(1.2, 5), rng.uniform(0.3, 1.4)])
     return _foliage(rng, size, rng.uniform(2, 5)).crumple(rng, rng.uniform(0.02, 0.12), 1).translate(z=-size[2] * 0.45)
 
 
 def grass(rng: Generator) -> Mesh:
-    """A patch of tufts."""
+    """Returns a patch of tufts."""
     tufts = rng.normal(0, log_uniform(rng, 0.05, 0.7), (rng.integers(1, 12), 3)) * [1, 1, 0]
     roots = np.repeat(tufts, 35, axis=0) + rng.normal(0, [0.05, 0.05, 0], (35 * len(tufts), 3))
     tips = roots + log_uniform(rng, 0.15, 0.9) * rng.normal([0, 0, 0.8], 0.2, roots.shape)

@@ -1,10 +1,9 @@
-"""Soft, low things of about a body's size. Their long side is along x."""
+"""This module makes soft, low things of about a body's size. Their long side is along x."""
 
 import numpy as np
 from numpy.random import Generator
 
-from subt_detection.simulation.artifacts import backpack
-from subt_detection.simulation.clutter.equipment import case, crate, oddment, timber
+from subt_detection.simulation.clutter.equipment import bucket, case, crate, oddment, timber
 from subt_detection.simulation.clutter.nature import rock
 from subt_detection.simulation.drapery import drape
 from subt_detection.simulation.mesh import Mesh, merge, revolve, superellipsoid
@@ -12,7 +11,7 @@ from subt_detection.simulation.random_draws import log_uniform, weighted_choice
 
 
 def mattress(rng: Generator) -> Mesh:
-    """Bare, or with a pillow and a rumpled cover."""
+    """Returns a mattress, bare or with a pillow and a rumpled cover."""
     length, width, height = rng.uniform([1.5, 0.55, 0.06], [2.1, 1.6, 0.32])
     parts = [superellipsoid(length, width, height, rng.uniform(5, 16))]
     if rng.random() < 0.4:
@@ -28,15 +27,15 @@ def cushion(rng: Generator) -> Mesh:
 
 
 def roll(rng: Generator) -> Mesh:
-    """A rolled rug, mat or duct, which sags and bends."""
+    """Returns a rolled rug, mat or duct, which sags and bends."""
     length, radius = rng.uniform(0.8, 2.8), rng.uniform(0.06, 0.22)
     tube = revolve([(radius, along) for along in np.linspace(0, length, 8)]).rotate(pitch=np.pi / 2)
     return tube.scale([1, rng.uniform(1, 1.4), rng.uniform(0.7, 1)]).crumple(rng, rng.uniform(0, 0.03), 2).on_floor()
 
 
 def bag(rng: Generator) -> Mesh:
-    """A holdall, a sack or a bag of rubbish."""
-    length, width, height = rng.uniform([0.4, 0.28, 0.15], [1.1, 0.55, 0.5])
+    """Returns a holdall, a sack or a bag of rubbish, which is longer than a backpack."""
+    length, width, height = rng.uniform([0.7, 0.28, 0.15], [1.2, 0.6, 0.5])
     return (
         superellipsoid(length, width, height, rng.uniform(2, 5))
         .crumple(rng, rng.uniform(0.005, 0.035), 0.35)
@@ -45,11 +44,11 @@ def bag(rng: Generator) -> Mesh:
 
 
 def luggage(rng: Generator) -> Mesh:
-    """Things put down in a row, together as long as a person."""
+    """Returns things put down in a row, together as long as a person."""
     parts, x = [], 0.0
     for _ in range(rng.integers(2, 5)):
-        maker = weighted_choice(rng, {bag: 3, backpack: 2, cushion: 1, case: 1, oddment: 1, rock: 1})
-        thing = maker(rng).rotate(pitch=np.pi / 2 * (maker in (backpack, case))).rotate(yaw=rng.normal(0, 0.7))
+        generator = weighted_choice(rng, {bag: 3, bucket: 1, cushion: 1, case: 1, oddment: 1, rock: 1})
+        thing = generator(rng).rotate(pitch=np.pi / 2 * (generator is case)).rotate(yaw=rng.normal(0, 0.7))
         thing = thing.scale(min(0.8 / thing.size.max(), 1)).on_floor()
         parts.append(thing.translate(x + thing.size[0] / 2, rng.normal(0, 0.12)))
         x += thing.size[0] + rng.uniform(-0.1, 0.15)
@@ -57,7 +56,7 @@ def luggage(rng: Generator) -> Mesh:
 
 
 def laundry(rng: Generator) -> Mesh:
-    """A blanket or clothes, dropped in a heap."""
+    """Returns a blanket or clothes, dropped in a heap."""
     lumps = [
         superellipsoid(*rng.uniform([0.2, 0.1, 0.03], [0.7, 0.3, 0.2])).rotate(yaw=rng.uniform(0, 4)).translate(*place)
         for place in rng.normal(0, [log_uniform(rng, 0.1, 0.4), 0.15], (rng.integers(2, 7), 2))
@@ -66,7 +65,7 @@ def laundry(rng: Generator) -> Mesh:
 
 
 def tarpaulin(rng: Generator) -> Mesh:
-    """Over stores."""
+    """Returns a tarpaulin over stores."""
     stores = weighted_choice(rng, {luggage: 2, crate: 1, timber: 1, roll: 1})(rng)
     stores = stores.scale([1, 1, min(0.6 / stores.size[2], 1)])
     return drape(rng, stores, bridge_m=rng.uniform(0.1, 0.5), fall=rng.uniform(0.8, 3))

@@ -1,4 +1,4 @@
-"""What stands in streets, yards and car parks."""
+"""This module makes what stands in streets, yards and car parks."""
 
 import numpy as np
 from numpy.random import Generator
@@ -18,7 +18,7 @@ def car(rng: Generator) -> Mesh:
 
 
 def bicycle(rng: Generator) -> Mesh:
-    """Or a scooter, with fat wheels and a body."""
+    """Returns a bicycle, or a scooter with fat wheels and a body."""
     scooter = rng.random() < 0.4
     tyre = wheel(0.25, 0.13) if scooter else wheel(0.34, 0.05)
     rear, crank, saddle, bar, front = [-0.53, 0, 0.3], [-0.1, 0, 0.28], [-0.25, 0, 0.88], [0.35, 0, 1], [0.53, 0, 0.3]
@@ -38,12 +38,19 @@ def bicycle(rng: Generator) -> Mesh:
 
 
 def post(rng: Generator) -> Mesh:
-    """A bollard, a pit prop, a column or a pole, some on a foot."""
+    """Returns a bollard, a pit prop, a column or a pole, some on a foot."""
     radius = log_uniform(rng, 0.025, 0.3)
     height = rng.uniform(0.75, 1.2) if rng.random() < 0.45 else rng.uniform(1.2, 4)
     shaft = revolve([(radius, 0), (radius, height)], sides=4 if rng.random() < 0.35 else 12)
     foot = revolve([(radius + rng.uniform(0.05, 0.2), 0), (radius + 0.03, rng.uniform(0.04, 0.5))])
     return merge([shaft, *([foot] if rng.random() < 0.4 else [])])
+
+
+def bollard(rng: Generator) -> Mesh:
+    """Returns a stump, a stub of pipe or a short post, which has an extinguisher's size but no neck."""
+    radius, height = log_uniform(rng, 0.04, 0.16), rng.uniform(0.3, 1)
+    cap = radius * rng.uniform(0.8, 1.4)
+    return revolve([(radius, 0), (radius, height - 0.06), (cap, height - 0.05), (cap, height)], rng.choice([4, 12]))
 
 
 def fence(rng: Generator) -> Mesh:
@@ -57,7 +64,7 @@ def fence(rng: Generator) -> Mesh:
 
 
 def low_wall(rng: Generator) -> Mesh:
-    """A kerb, a wheel stop, a planter or a barrier."""
+    """Returns a kerb, a wheel stop, a planter or a barrier."""
     depth, width, height = log_uniform(rng, 0.15, 0.9), log_uniform(rng, 0.7, 6), log_uniform(rng, 0.1, 1)
     return revolve([(0.707, 0), (0.707 * rng.uniform(0.85, 1), height)], sides=4).scale([depth, width, 1])
 
@@ -75,9 +82,20 @@ def litter_bin(rng: Generator) -> Mesh:
 
 
 def sign(rng: Generator) -> Mesh:
-    """A folding board."""
+    """Returns a folding board."""
     board = cuboid(0.02, *rng.uniform([0.28, 0.55], [0.7, 1.1]))
     return merge(board.rotate(pitch=side * 0.22).translate(x=-side * board.size[2] * 0.22) for side in (1, -1))
 
 
-STREET = {car: 2.0, bicycle: 1.5, post: 5, fence: 2, low_wall: 3, stairs: 1, litter_bin: 2, sign: 1, standing: 2.5}
+STREET = {
+    car: 2.0,
+    bicycle: 1.5,
+    post: 5,
+    bollard: 1,
+    fence: 2,
+    low_wall: 3,
+    stairs: 1,
+    litter_bin: 2,
+    sign: 1,
+    standing: 2.5,
+}

@@ -27,7 +27,7 @@ class Targets:
     @classmethod
     def of(cls, truth: GroundTruth, classes: Sequence[str], like: Tensor) -> "Targets":
         truth = truth.never_empty()
-        numbers = [classes.index(label) if label else 0 for label in truth.labels]
+        numbers = [classes.index(label) if label in classes else 0 for label in truth.labels]
         boxes, counted = like.new_tensor(truth.boxes), like.new_tensor(truth.counted).bool()
         return cls(truth, boxes, like.new_tensor(numbers).long(), counted)
 
