@@ -73,7 +73,9 @@ def _lofted(rng: Generator, depth: float, width: float, height: float) -> Mesh:
         x, z = (0, height) if rng.random() < 0.6 else (depth / 2 + radius / 2, radius)
         parts.append(rod([x, -half, z], [x, half, z], radius))
     for _ in range(rng.integers(4)):
-        angle, lump = rng.uniform(-1.8, 1.8), superellipsoid(*rng.uniform([0.07, 0.08, 0.1], [0.14, 0.22, 0.28]), 3)
+        angle = rng.uniform(-1.8, 1.8)
+        thick, wide, tall = rng.uniform([0.07, 0.08, 0.1], [0.14, 0.22, 0.28])
+        lump = superellipsoid(thick, wide, tall, 3)
         place = depth / 2 * np.cos(angle), width / 2 * np.sin(angle), height * rng.uniform(0.03, 0.5)
         parts.append(lump.rotate(yaw=angle).translate(*place))
     return merge(parts)

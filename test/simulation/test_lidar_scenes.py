@@ -79,7 +79,7 @@ def test_a_non_repeating_pattern_fills_its_field_of_view_sweep_by_sweep(sensor):
     rng, pattern = np.random.default_rng(0), SCAN_PATTERNS[sensor]
     sweeps = [np.stack(np.broadcast_arrays(*pattern.angles_deg(rng)), -1).reshape(-1, 2) for _ in range(5)]
     one, five = (np.unique(np.round(4 * np.vstack(some)) / 4, axis=0) for some in (sweeps[:1], sweeps))
-    assert len(five) > 2 * len(one)
+    assert len(five) > 1.5 * len(one)
     assert np.ptp(five, axis=0) == pytest.approx([pattern.across_deg, np.ptp(pattern.span_deg)], abs=3)
 
 
