@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.frontend.deskew import SweepPoses, pose_times_s
-from subt_detection.frontend.pose_sources import KissIcpSource, OdometrySource, PoseSource, TfSource
+from subt_detection.frontend.pose_sources import KissIcpSource, OdometrySource, PoseSource, TfSource, why_no_kiss_icp
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.pose_buffer import NoLinkError, PoseBuffer, PoseError, Transform
 from subt_detection.geometry.poses import MAX_STEP_M, gap_between
@@ -85,7 +85,7 @@ class PoseSelector:
 
     def fall_back_on_kiss_icp(self, sweep: Sweep, reason: str) -> bool:
         """Returns whether KISS-ICP was started. It is not where a source is in use, or the cloud is a map's."""
-        if self.selected or not self.may_use_kiss_icp or sweep.frame_id == self._map_frame:
+        if self.selected or not self.may_use_kiss_icp or sweep.frame_id == self._map_frame or why_no_kiss_icp():
             return False
         from subt_detection.frontend.lidar_odometry import can_register
 

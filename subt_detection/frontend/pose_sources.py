@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
+from functools import cache
+from importlib import import_module
 
 from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.geometry.arrays import Array
@@ -57,6 +59,16 @@ class OdometrySource(PoseSource):
             return self._motion.lookup(self.world_frame, self.child_frame, times_s, hold=hold) @ mount
         except PoseError as error:
             raise PoseError(str(error).replace("TF", "odometry")) from error
+
+
+@cache
+def why_no_kiss_icp() -> str:
+    """Returns why KISS-ICP, which is optional on a rover, cannot be used; or an empty string if it can."""
+    try:
+        import_module("subt_detection.frontend.lidar_odometry")
+    except ImportError as error:
+        return f"KISS-ICP is not installed ({error}); scripts/install_pip_dependencies tries to install it"
+    return ""
 
 
 class KissIcpSource(OdometrySource):

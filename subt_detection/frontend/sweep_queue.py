@@ -10,6 +10,7 @@ import numpy as np
 from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.frontend.deskew import SweepPoses
 from subt_detection.frontend.pose_selector import PoseSelector
+from subt_detection.frontend.pose_sources import why_no_kiss_icp
 from subt_detection.geometry.pose_buffer import NoLinkError, PoseError
 from subt_detection.settings import Sensor
 
@@ -91,4 +92,6 @@ class SweepQueue:
             if queue.sensor == "lidar" and self._poses.fall_back_on_kiss_icp(sweep, str(error)):
                 return self._with_poses(topic, queue, sweep, is_overdue=is_overdue)
             problem = f"{error}, so single sweeps are detected in the sensor's frame, and give no finds"
+            if queue.sensor == "lidar" and self._poses.may_use_kiss_icp and why_no_kiss_icp():
+                problem += f"; {why_no_kiss_icp()}"
             return QueuedSweep(topic, sweep, problem=problem)
