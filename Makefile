@@ -29,7 +29,7 @@ test-humble: $(HUMBLE)/ready
 
 # Its libraries lie between Humble's and the newest, so it runs only the tests that call on each of them.
 test-noble: $(NOBLE)/ready
-	$(NOBLE)/bin/python -m pytest test/geometry test/formats test/detectors test/messages
+	$(NOBLE)/bin/python -m pytest test/geometry test/formats test/detectors test/messages test/test_install.py
 
 # Its cache is filled once, before the tests' workers would race to.
 body-model: $(TEST)/ready
@@ -47,7 +47,7 @@ $(DEMO)/ready: setup.py | .venv/COLCON_IGNORE
 	$(DEMO)/bin/pip install --quiet --editable .
 	touch $@
 
-$(TEST)/ready: setup.py test/environment/tools.txt test/environment/ros.txt | .venv/COLCON_IGNORE
+$(TEST)/ready: setup.py $(addprefix test/environment/,tools.txt ros.txt build_messages) | .venv/COLCON_IGNORE
 	$(PYTHON) -m venv $(TEST)
 	$(TEST)/bin/pip install --quiet -r test/environment/tools.txt -r test/environment/ros.txt --editable '.[train,test]'
 	test/environment/install_system_packages

@@ -11,6 +11,9 @@ from subt_detection.errors import InputError
 from subt_detection.schema import option, read_yaml, updated
 
 NODE_NAME = "subt_detection"
+_REALSENSE_IMAGE, _REALSENSE_CLOUD = "depth/image_rect_raw", "depth/color/points"
+REALSENSE_IMAGE_TOPIC = f"/camera/camera/{_REALSENSE_IMAGE}"
+REALSENSE_CLOUD_TOPIC = f"/camera/camera/{_REALSENSE_CLOUD}"
 _ROS_OWN = ("use_sim_time", "start_type_description_service", "qos_overrides")
 
 Sensor = Literal["lidar", "rgbd"]
@@ -20,6 +23,14 @@ SENSORS: tuple[Sensor, ...] = ("lidar", "rgbd")
 def frame_name(text: str) -> str:
     """Returns a frame's name without the leading slash that ROS 1 allowed."""
     return text.lstrip("/")
+
+
+def camera_topics(topic: str) -> list[str]:
+    """Returns a camera's topic, and after it those that may carry the same frames in another form, best first."""
+    topics = [topic, f"{topic}/compressedDepth"]
+    if topic.endswith(_REALSENSE_IMAGE):
+        topics.append(topic.removesuffix(_REALSENSE_IMAGE) + _REALSENSE_CLOUD)
+    return topics
 
 
 class Mount(NamedTuple):
@@ -49,10 +60,12 @@ class Settings:
     """Settings hold every option of a run, each with its description and limits."""
 
     lidar_topics: tuple[str, ...] = option(
-        ("/velodyne_points",), "LiDARs' PointCloud2 topics, which merge into one window; `[none]` for none."
+        ("/velodyne_points",),
+        "LiDARs' PointCloud2 or Livox CustomMsg topics, which merge into one window; `[none]` for none.",
     )
     rgbd_topics: tuple[str, ...] = option(
-        ("/camera/camera/depth/color/points",), "Depth cameras' PointCloud2 topics; `[none]` for none."
+        (REALSENSE_IMAGE_TOPIC,),
+        "Depth cameras' topics: a depth image, its `compressedDepth` or a cloud for each; `[none]` for none.",
     )
     lidar_model: str = option("parta2", "A shipped model's name, or the path of an exported one.")
     rgbd_model: str = option("resqnet", "The same, for the cameras. Any model runs on either sensor.")
@@ -115,7 +128,8 @@ class Settings:
             raise InputError(f"body_min_m {self.body_min_m} must not exceed body_max_m {self.body_max_m} on any axis")
         if not self.fixed_frame:
             raise InputError("fixed_frame must name a frame")
-        if both := set(self.of("lidar").topics) & set(self.of("rgbd").topics):
+        of_cameras = {one for topic in self.of("rgbd").topics for one in camera_topics(topic)}
+        if both := of_cameras.intersection(self.of("lidar").topics):
             raise InputError(f"{', '.join(both)} is in both lidar_topics and rgbd_topics; set the other to [none]")
         if not re.fullmatch(r"(\w[\w.-]*)?", self.run_name):
             raise InputError(f"run_name must be of letters, digits, '-', '_' and '.', not {self.run_name!r}")
@@ -131,6 +145,8 @@ class Settings:
     def of(self, sensor: Sensor) -> SensorSettings:
         topics = [topic for topic in dict.fromkeys(getattr(self, f"{sensor}_topics")) if topic != "none"]
         if sensor == "rgbd":
+            other_forms = {one for topic in topics for one in camera_topics(topic)[1:]}
+            topics = [topic for topic in topics if topic not in other_forms]  # No camera is searched twice.
             return SensorSettings(
                 topics, self.rgbd_model, "rgbd_sensor_frame", self.rgbd_sensor_frame, self.rgbd_max_range_m
             )

@@ -128,7 +128,7 @@ def as_ros1(message):
     return bytes(typestore().cdr_to_ros1(typestore().serialize_cdr(message, kind), kind))
 
 
-def write_ros1_bag(path, entries, compression=None):
+def write_ros1_bag(path, entries, compression=None, latched=("/tf_static",)):
     store = get_typestore(Stores.ROS1_NOETIC)
     store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", "tf2_msgs/msg/TFMessage"))
     drivers = {name: fields for name, fields in typestore().fielddefs.items() if name not in store.fielddefs}
@@ -139,7 +139,7 @@ def write_ros1_bag(path, entries, compression=None):
     with writer:
         kinds = {entry.topic: entry.message.__msgtype__ for entry in entries}
         connections = {
-            topic: writer.add_connection(topic, kind, typestore=store, latching=int(topic == "/tf_static"))
+            topic: writer.add_connection(topic, kind, typestore=store, latching=int(topic in latched))
             for topic, kind in kinds.items()
         }
         for entry in entries:

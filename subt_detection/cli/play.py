@@ -7,10 +7,12 @@ from subt_detection.errors import InputError
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("bag", type=Path, help="a .bag, .mcap or .db3 file, or a ROS 2 bag's folder")
+    parser.add_argument(
+        "bag", type=Path, nargs="+", help="a .bag, .mcap or .db3 file; or the files of one run, or their folder"
+    )
     parser.add_argument("--rate", type=float, default=1.0, help="times real time")
     parser.add_argument("--loop", action="store_true", help="start again at the end")
-    parser.add_argument("--wait", action="store_true", help="start once something subscribes to a cloud topic")
+    parser.add_argument("--wait", action="store_true", help="start once something subscribes to clouds or images")
 
 
 def run(args: Namespace) -> None:

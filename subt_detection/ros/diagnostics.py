@@ -10,6 +10,7 @@ from std_msgs.msg import Header
 from subt_detection.ros.bag_clock import BagClock
 from subt_detection.ros.health import Level, Verdict
 from subt_detection.ros.matched_input import MatchedInput
+from subt_detection.ros.sensor_input import SensorInput
 from subt_detection.ros.worker import Worker
 from subt_detection.tracking.tally import problem_kind
 
@@ -20,7 +21,7 @@ _LOG_PERIOD_S = 5.0
 
 class Diagnostics:
     def __init__(
-        self, node: Node, worker: Worker, clouds: Mapping[str, MatchedInput], others: list[MatchedInput]
+        self, node: Node, worker: Worker, clouds: Mapping[str, SensorInput], others: list[MatchedInput]
     ) -> None:
         """`clouds` are by the topics' names in the settings."""
         self._node, self._worker, self._clouds, self._others = node, worker, clouds, others
@@ -56,7 +57,7 @@ class Diagnostics:
         verdict.values["inference provider"] = pipeline.detectors[sensor].model.provider
         verdict.values["reliability"] = cloud_input.reliability.name.lower()
         if verdict.level == Level.ERROR:  # The report must tell of it too.
-            self._worker.do(lambda: pipeline.mission.tally.note(f"{topic}: {verdict.message}"))
+            self._worker.do(lambda: pipeline.mission.tally.note(f"{cloud_input.topic}: {verdict.message}"))
         return verdict
 
     def _of_finds(self, now_s: float) -> Verdict:

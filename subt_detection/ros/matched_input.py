@@ -1,57 +1,87 @@
-"""A subscription that suits whoever publishes."""
+"""This module subscribes to a topic with the quality of service that its publishers offer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
+from subt_detection.formats.camera_info import base_topic
 from subt_detection.formats.messages import is_own_output
+from subt_detection.ros.messages import message_class
 
 
 class MatchedInput:
-    """Reliable where every publisher is, since best effort loses large clouds; else best effort, which hears all."""
+    """A MatchedInput is reliable where every publisher is, since best effort loses large clouds; else best effort.
+
+    With `latched`, it also asks for the last message of publishers that are all transient local.
+    """
 
     def __init__(
-        self, node: Node, kind: type, topic: str, take: Callable[[Any], None], depth: int, *, raw: bool = False
+        self,
+        node: Node,
+        type_name: str,
+        topic: str,
+        take: Callable[[Any], None],
+        depth: int,
+        *,
+        raw: bool = False,
+        latched: bool = False,
     ) -> None:
-        def subscribe(reliability: ReliabilityPolicy) -> Subscription:
-            return node.create_subscription(
-                kind, topic, take, QoSProfile(depth=depth, reliability=reliability), raw=raw
-            )
+        def subscribe(qos: QoSProfile) -> Subscription:
+            return node.create_subscription(message_class(type_name), topic, take, qos, raw=raw)
 
-        self._node, self._subscribe = node, subscribe
-        self._type_name = f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
-        self._subscription = subscribe(ReliabilityPolicy.RELIABLE)
+        self._node = node
+        self._type_name = type_name
+        self._given_topic = topic
+        self._latched = latched
+        self._subscribe = subscribe
+        self._qos = QoSProfile(depth=depth)
+        self._subscription = subscribe(self._qos)
         self.topic: str = self._subscription.topic_name  # in full
+        self.match()
 
     @property
     def reliability(self) -> ReliabilityPolicy:
-        return self._subscription.qos_profile.reliability
+        return self._qos.reliability
 
     @property
     def is_offered(self) -> bool:
         return bool(self._offers())
 
     def match(self) -> None:
-        offers, best_effort = self._offers(), ReliabilityPolicy.BEST_EFFORT
-        wanted = best_effort if best_effort in offers else ReliabilityPolicy.RELIABLE
-        if offers and wanted != self.reliability:
-            self._node.destroy_subscription(self._subscription)
+        """Subscribes anew if the publishers now offer another quality of service."""
+        if not (offers := self._offers()):
+            return
+        wanted = QoSProfile(depth=self._qos.depth)
+        if any(offer.reliability == ReliabilityPolicy.BEST_EFFORT for offer in offers):
+            wanted.reliability = ReliabilityPolicy.BEST_EFFORT
+        if self._latched and all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers):
+            wanted.durability = DurabilityPolicy.TRANSIENT_LOCAL
+        if wanted != self._qos:
+            self.close()
+            self._qos = wanted
             self._subscription = self._subscribe(wanted)
 
-    def why_silent(self) -> str:
+    def close(self) -> None:
+        self._node.destroy_subscription(self._subscription)
+
+    def why_silent(self, type_names: Collection[str] = ()) -> str:
+        """Returns the likely cause of silence, with the other topics of this input's type, or of `type_names`."""
         if self.is_offered:
             return "its publisher is silent"
-        others = [
+        type_names = type_names or [self._type_name]
+        published = [
             name
-            for name, kinds in self._node.get_topic_names_and_types()
-            if self._type_name in kinds and self._node.count_publishers(name) and not is_own_output(name)
-            if name != self.topic
+            for name, its_types in self._node.get_topic_names_and_types()
+            if set(its_types) & set(type_names) and self._node.count_publishers(name) and not is_own_output(name)
         ]
-        return f"nothing publishes it as {self._type_name}, which is offered on {', '.join(others) or 'no topic'}"
+        # Each raw image has several compressed forms.
+        others = [name for name in published if base_topic(name) == name or base_topic(name) not in published]
+        wanted = " or ".join(name.rpartition("/")[2] for name in type_names)
+        return f"nothing publishes it as {wanted}, which is offered on {', '.join(others) or 'no topic'}"
 
-    def _offers(self) -> set[ReliabilityPolicy]:
-        publishers = self._node.get_publishers_info_by_topic(self.topic)
-        return {one.qos_profile.reliability for one in publishers if one.topic_type == self._type_name}
+    def _offers(self) -> list[QoSProfile]:
+        publishers = self._node.get_publishers_info_by_topic(self._given_topic)
+        return [one.qos_profile for one in publishers if one.topic_type == self._type_name]

@@ -3,30 +3,30 @@
 import traceback
 from concurrent.futures import wait
 from functools import partial
-from importlib import import_module
 from threading import Event
 
-from nav_msgs.msg import Odometry, Path
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
 from subt_detection.errors import InputError
+from subt_detection.formats.messages import ODOMETRY_TYPE, PATH_TYPE
+from subt_detection.frontend.pose_sources import why_no_kiss_icp
 from subt_detection.pipeline import Pipeline, load_detectors
 from subt_detection.ros.diagnostics import Diagnostics
 from subt_detection.ros.lifetime import running_ros
 from subt_detection.ros.matched_input import MatchedInput
 from subt_detection.ros.parameters import declare_settings, on_change
+from subt_detection.ros.sensor_input import SensorInput
 from subt_detection.ros.warm_up import warm_up
 from subt_detection.ros.worker import Worker
 from subt_detection.settings import NODE_NAME, SENSORS, Settings
 
 _MATCH_PERIOD_S, _DIAGNOSTICS_PERIOD_S = 0.25, 1.0
-_POSE_DEPTH, _CLOUD_DEPTH = 100, 5
+_POSE_DEPTH = 100
 _RESET_PATIENCE_S = 5.0
 _WRONG_SETTINGS, _CRASHED = 1, 70  # The launch file respawns the node after any exit status above 1.
 
@@ -42,17 +42,17 @@ def run(node: Node, stop: Event) -> None:
     node.create_subscription(TFMessage, "/tf", partial(worker.take_transforms, static=False), _POSE_DEPTH)
     others = []
     if topic := settings.odometry_topic:
-        others.append(MatchedInput(node, Odometry, topic, partial(worker.take_odometry, topic), _POSE_DEPTH))
+        others.append(MatchedInput(node, ODOMETRY_TYPE, topic, partial(worker.take_odometry, topic), _POSE_DEPTH))
     if topic := settings.path_topic:
-        others.append(MatchedInput(node, Path, topic, worker.take_path, 1, raw=True))
+        others.append(MatchedInput(node, PATH_TYPE, topic, worker.take_path, 1, raw=True))
     clouds = {
-        topic: MatchedInput(node, PointCloud2, topic, partial(worker.take_cloud, topic), _CLOUD_DEPTH)
-        for topic in worker.sensors
+        topic: SensorInput(node, sensor, topic, partial(worker.take_cloud, topic))
+        for topic, sensor in worker.sensors.items()
     }
 
     steady = Clock(clock_type=ClockType.STEADY_TIME)  # Under use_sim_time, ROS's clock stands still with the bag.
-    for one in (*clouds.values(), *others):
-        node.create_timer(_MATCH_PERIOD_S, one.match, clock=steady)
+    for match in [one.match for one in clouds.values()] + [one.match for one in others]:
+        node.create_timer(_MATCH_PERIOD_S, match, clock=steady)
     node.create_timer(_DIAGNOSTICS_PERIOD_S, Diagnostics(node, worker, clouds, others).publish, clock=steady)
     duties = [
         f"{own.model} on {detector.model.provider}, listening to {', '.join(own.topics)}"
@@ -72,13 +72,8 @@ def run(node: Node, stop: Event) -> None:
 
 
 def _warm_pipeline(settings: Settings) -> Pipeline:
-    if settings.lidar_odometry:
-        try:
-            import_module("subt_detection.frontend.lidar_odometry")
-        except ModuleNotFoundError as error:
-            raise InputError(
-                f"lidar_odometry needs KISS-ICP ({error}); run scripts/install_pip_dependencies"
-            ) from error
+    if settings.lidar_odometry and (problem := why_no_kiss_icp()):
+        raise InputError(f"lidar_odometry is set, but {problem}")
     detectors = load_detectors(settings, [sensor for sensor in SENSORS if settings.of(sensor).topics])
     warm_up(detectors)
     return Pipeline(settings, detectors)

@@ -14,12 +14,12 @@ from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 
 from subt_detection.errors import InputError
-from subt_detection.formats.messages import decode_odometry, decode_path, decode_transforms, stamp_ns
-from subt_detection.formats.pointcloud2 import decode_cloud
+from subt_detection.formats.messages import decode_odometry, decode_path, decode_transforms
 from subt_detection.pipeline import Pipeline
 from subt_detection.ros.autosave import RunStore
 from subt_detection.ros.health import SensorHealth
 from subt_detection.ros.outputs import Outputs
+from subt_detection.ros.sensor_input import SensorMessage
 from subt_detection.settings import SENSORS
 from subt_detection.tracking.result import Result
 
@@ -37,7 +37,8 @@ class Worker(Thread):
         self._log, self._clock, self._outputs = node.get_logger(), node.get_clock(), Outputs(node)
         self.sensors = {topic: sensor for sensor in SENSORS for topic in settings.of(sensor).topics}
         self.health: dict[str, SensorHealth] = {}
-        self._clouds: dict[str, deque[Any]] = {}
+        self._clouds: dict[str, deque[SensorMessage]] = {}
+        self._setting_topics: dict[str, str] = {}  # by the topics that were heard, which may stand in for these
         for topic, sensor in self.sensors.items():
             own = settings.of(sensor)
             self.health[topic] = SensorHealth(time.monotonic(), own.stride_sweeps)
@@ -48,9 +49,9 @@ class Worker(Thread):
         self.failure = (0.0, "")  # the last that was not foreseen, with its time
         self._resume()
 
-    def take_cloud(self, topic: str, message: Any) -> None:
+    def take_cloud(self, topic: str, message: SensorMessage) -> None:
         queue, health, now_s = self._clouds[topic], self.health[topic], time.monotonic()
-        health.heard(stamp_ns(message.header) / 1e9, self._ros_now_s(), now_s)
+        health.heard(message.stamp_ns / 1e9, self._ros_now_s(), now_s)
         if len(queue) == queue.maxlen:
             health.overflowed(now_s)
         queue.append(message)
@@ -113,7 +114,8 @@ class Worker(Thread):
         corrections = self.pipeline.mission.alignment.corrections
         for topic, queue in self._clouds.items():
             for message in _drained(queue):
-                self.pipeline.add_cloud(topic, self.sensors[topic], partial(decode_cloud, message), now_s)
+                self._setting_topics[message.topic] = topic
+                self.pipeline.add_cloud(message.topic, self.sensors[topic], message.decode, now_s)
         for result in self.pipeline.results(now_s, newest_only=True):
             self._deliver(result)
         self._save_and_show(at_once=self.pipeline.mission.alignment.corrections != corrections)
@@ -122,7 +124,7 @@ class Worker(Thread):
         if result.status == "ok":  # Of any other, an empty message would say that nothing is there.
             self._outputs.publish_window(result)
         for topic in (result.topic, *result.merged):
-            self.health[topic].answered(result, self._ros_now_s(), time.monotonic())
+            self.health[self._setting_topics[topic]].answered(result, self._ros_now_s(), time.monotonic())
 
     def _save_and_show(self, *, at_once: bool = False) -> None:
         """Saves the finds and then publishes them, since what the operator has seen must survive a crash."""

@@ -15,7 +15,7 @@ from subt_detection.formats.bag_writer import Entry, cloud_message, tf_message, 
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.axes import OPTICAL_TO_BODY
 from subt_detection.geometry.pose_buffer import Transform
-from subt_detection.settings import Settings
+from subt_detection.settings import REALSENSE_CLOUD_TOPIC, Settings
 from subt_detection.simulation.camera import DepthCamera, draw_camera
 from subt_detection.simulation.lidar import SWEEP_S, Lidar, Scan
 from subt_detection.simulation.plan import Simulation
@@ -91,7 +91,7 @@ def recorded(
             yield Entry(Settings.lidar_topics[0], sent_s, cloud_message(rows, "velodyne", stamp_s))
         if camera and tick and int(times_s[tick] / frame_s + 1e-6) > int(times_s[tick - 1] / frame_s + 1e-6):
             rows = _rows(np.nan_to_num(camera.frame(rng, scene.surfaces, pose @ _CAMERA_MOUNT)), np.dtype(_XYZ))
-            yield Entry(Settings.rgbd_topics[0], sent_s, cloud_message(rows, _CAMERA_FRAME, stamp_s))
+            yield Entry(REALSENSE_CLOUD_TOPIC, sent_s, cloud_message(rows, _CAMERA_FRAME, stamp_s))
         yield Entry("/tf", stamp_s + _ODOMETRY_DELAY_S, tf_message([Transform.of("odom", "base_link", stamp_s, pose)]))
 
 

@@ -49,12 +49,13 @@ class Bench:
         self.processes.append(Process(list(map(str, command)), self._folder / f"{len(self.processes)}.log"))
         return self.processes[-1]
 
-    def start_node(self, *parameters, namespace="/"):
+    def start_node(self, *parameters, namespace="/", params_file=None):
         options = ["-r", f"__ns:={namespace}", *(word for parameter in parameters for word in ("-p", parameter))]
+        options += ["--params-file", params_file] if params_file else []
         return self.start(sys.executable, "-m", "subt_detection.ros.node", "--ros-args", *options)
 
-    def play(self, bag, *options):
-        return self.start(sys.executable, "-m", "subt_detection", "play", bag, "--wait", *options)
+    def play(self, *arguments):
+        return self.start(sys.executable, "-m", "subt_detection", "play", "--wait", *arguments)
 
     def listen(self, kind, topic, qos=100):
         heard = []

@@ -77,7 +77,7 @@ def test_a_killed_node_is_respawned_with_its_finds_and_a_new_launch_has_none(ben
     pid = int(re.search(r"detector_node-\d+\]: process started with pid \[(\d+)\]", process.output)[1])
     assert b"config/fastdds_localhost.xml" in Path(f"/proc/{pid}/environ").read_bytes()
     os.kill(pid, signal.SIGKILL)
-    bench.until(lambda: "Took up 4 confirmed finds" in process.output)
+    bench.until(lambda: "Resumed with 4 confirmed finds" in process.output)
     assert process.interrupt() == 0
     again = launch(bench, "detection.launch.py")
     bench.until(lambda: "A new list of finds" in again.output)
