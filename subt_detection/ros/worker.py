@@ -17,6 +17,7 @@ from subt_detection.errors import InputError
 from subt_detection.formats.messages import decode_odometry, decode_path, decode_transforms
 from subt_detection.pipeline import Pipeline
 from subt_detection.ros.autosave import RunStore
+from subt_detection.ros.bag_clock import BagClock
 from subt_detection.ros.health import SensorHealth
 from subt_detection.ros.outputs import Outputs
 from subt_detection.ros.sensor_input import SensorMessage
@@ -45,6 +46,7 @@ class Worker(Thread):
             # Clouds beyond a window's worth would never be looked at, so the oldest fall out.
             self._clouds[topic] = deque(maxlen=own.window_sweeps + own.stride_sweeps - 1)
         self._jobs: deque[Callable[[], Any]] = deque()
+        self._bag_clock, self._last_turn_s = BagClock(), time.monotonic()
         self._wake, self._stopping = Event(), Event()
         self.failure = (0.0, "")  # the last that was not foreseen, with its time
         self._resume()
@@ -110,7 +112,7 @@ class Worker(Thread):
     def _turn(self) -> None:
         for job in _drained(self._jobs):
             job()
-        now_s = time.monotonic()
+        now_s = self._pipeline_now_s()
         corrections = self.pipeline.mission.alignment.corrections
         for topic, queue in self._clouds.items():
             for message in _drained(queue):
@@ -119,6 +121,14 @@ class Worker(Thread):
         for result in self.pipeline.results(now_s, newest_only=True):
             self._deliver(result)
         self._save_and_show(at_once=self.pipeline.mission.alignment.corrections != corrections)
+
+    def _pipeline_now_s(self) -> float:
+        """Returns the steady time, but holds it while a bag stands still: its last sweep's poses are not late."""
+        now_s = time.monotonic()
+        self._bag_clock.update(self._clock.now().nanoseconds, now_s)
+        if self._bag_clock.stopped_s is None or any(self._clouds.values()):
+            self._last_turn_s = now_s
+        return self._last_turn_s
 
     def _deliver(self, result: Result) -> None:
         if result.status == "ok":  # Of any other, an empty message would say that nothing is there.

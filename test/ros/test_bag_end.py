@@ -17,7 +17,8 @@ from test.samples import CAMERA_TOPIC, LIDAR_TOPIC, demo_entries, demo_poses, in
 def test_only_the_sensor_that_died_before_the_end_of_the_bag_is_a_fault(bench, tmp_path):
     first_frames = demo_entries(CAMERA_TOPIC)[:2]
     odometry = [pose_entry(pose, "/odom") for pose in demo_poses()]
-    write_bag(tmp_path / "a", in_order(*demo_entries(LIDAR_TOPIC, "/tf", "/tf_static"), *first_frames, *odometry))
+    tf = demo_entries("/tf", "/tf_static")[:-3]  # SLAM lags, so the last sweep's poses were never recorded.
+    write_bag(tmp_path / "a", in_order(*demo_entries(LIDAR_TOPIC), *tf, *first_frames, *odometry))
     statuses, player = Statuses(bench), bench.play(tmp_path / "a", "--rate", 0.5)
     bench.until(lambda: "Waiting" in player.output)
     node = bench.start_node("use_sim_time:=true", "odometry_topic:=/odom")
@@ -30,4 +31,5 @@ def test_only_the_sensor_that_died_before_the_end_of_the_bag_is_a_fault(bench, t
     (problem,) = json.loads((folder / "finds.json").read_text())["problems"]
     assert problem.startswith(f"{CAMERA_TOPIC}: no cloud for")
     assert f"{LIDAR_TOPIC}: no cloud" not in node.output
+    assert "dropped" not in node.output
     assert "nothing publishes" not in node.output
