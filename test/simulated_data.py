@@ -1,10 +1,16 @@
-"""Fixtures of small simulated data sets."""
+"""This module holds the fixtures of small simulated data sets."""
 
+import numpy as np
 import pytest
 
 from subt_detection.cli.main import main
 from subt_detection.datasets.dataset import DataSet
+from subt_detection.datasets.extract_record import RECORD_FILE, ExtractRecord
+from subt_detection.datasets.labels import Labels, write_labels
 from subt_detection.detectors.detection import ARTIFACTS
+from subt_detection.geometry.boxes import transform_box
+from subt_detection.paths import DEMO_BAG
+from test.samples import DEMO_TRUTH
 
 RECIPE = """
 simulation:
@@ -51,3 +57,15 @@ def data_folder(tmp_path_factory, recipe_file):
 @pytest.fixture(scope="session")
 def data(data_folder):
     return DataSet.read([data_folder], ARTIFACTS)
+
+
+@pytest.fixture(scope="session")
+def demo_folder(tmp_path_factory):
+    """Returns the demo's windows with their true labels. They show every class, however the simulator changes."""
+    folder = tmp_path_factory.mktemp("data") / "demo"
+    assert main(["extract", str(DEMO_BAG), "--negatives", "--out", str(folder)]) == 0
+    (folder / "pointclouds").rename(folder / "points")
+    for name, window in ExtractRecord.read(folder / RECORD_FILE).windows.items():
+        labels = [(transform_box(box, np.linalg.inv(window.pose)), label) for box, label in DEMO_TRUTH]
+        write_labels(folder / f"labels/{name}.txt", Labels.of(labels))
+    return folder

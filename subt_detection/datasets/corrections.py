@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike
 from subt_detection.datasets.extract_record import ExtractRecord
 from subt_detection.datasets.labels import Labels
 from subt_detection.geometry.arrays import Array
+from subt_detection.geometry.association import SAME_PLACE_M, same_object
 from subt_detection.geometry.boxes import transform_box
-from subt_detection.geometry.overlap import containment, iou
 
 _UNCHANGED_M = 0.004  # Less than any step of an editor, and more than its rounding.
-_SAME_IOU, _SAME_SHARE, _SAME_PLACE_M = 0.25, 0.3, 0.4
+_MIN_CONTAINMENT = 0.3
 
 
 def propagate_corrections(record: ExtractRecord, files: Mapping[str, Labels]) -> dict[str, Labels]:
@@ -54,9 +54,7 @@ def _unchanged(labels: Labels, finds: Labels) -> Array:
 
 
 def _same_object(first: Labels, second: Labels) -> Array:
-    close = np.linalg.norm(first.boxes[:, None, :3] - second.boxes[:, :3], axis=2) < _SAME_PLACE_M
-    touching = close | (containment(first.boxes, second.boxes) > _SAME_SHARE)
-    return (touching & _same_label(first, second)) | (iou(first.boxes, second.boxes) > _SAME_IOU)
+    return same_object(first.boxes, second.boxes, _same_label(first, second), SAME_PLACE_M, _MIN_CONTAINMENT)
 
 
 def _same_label(first: Labels, second: Labels) -> Array:

@@ -87,6 +87,6 @@ def _branch(earlier: onnx.GraphProto, later: onnx.GraphProto, name: str) -> onnx
 
 @parse_args("v", "i", "v", "v", "s", "b")
 def _scatter_reduce(graph: Any, target: Any, axis: int, index: Any, source: Any, reduce: str, _: bool) -> Any:
-    """One operator. torch wraps it in branches for scalars, of whose shapes ONNX Runtime warns at every run."""
+    """Returns one operator. torch would wrap it in branches, of whose shapes ONNX Runtime warns at every run."""
     reduction = {"amax": "max", "sum": "add"}[reduce]
     return graph.op("ScatterElements", target, index, source, axis_i=axis, reduction_s=reduction)

@@ -1,4 +1,4 @@
-"""The shipped ResQNet on simulated frames, as `detect` runs it."""
+"""These tests run the shipped ResQNet on simulated frames, as `detect` does."""
 
 import numpy as np
 import pytest
@@ -31,7 +31,7 @@ def body():
 
 
 def frame(*meshes, size=(320, 240), faultless=False):
-    """The paper's form learned from a faultless camera, and flying pixels mislead it."""
+    """Returns a frame. The paper's form learned from a faultless camera, and flying pixels mislead it."""
     faults = {} if faultless else {"smoothing_px": 0.7, "flying": 1, "noise_at_1m": 0.001}
     camera = DepthCamera(*size, 1.2, **faults)
     return camera.frame(np.random.default_rng(0), RayCaster(meshes), POSE)

@@ -15,7 +15,7 @@ from subt_detection.training.checkpoint import Checkpoint
 from subt_detection.training.export import export
 from subt_detection.training.networks import box_code
 from subt_detection.training.networks.part_aggregation import roi_members
-from subt_detection.training.recipe import Recipe, read_recipe
+from subt_detection.training.recipe import Recipe
 from test.samples import box
 from test.training.configs import recipe_with
 
@@ -90,10 +90,3 @@ def test_the_graph_has_standard_operators_only(exported):
     graph = onnx.load(exported)
     onnx.checker.check_model(graph, full_check=True)
     assert [(one.domain, one.version) for one in graph.opset_import] == [("", 18)]
-
-
-@pytest.mark.parametrize("name", ["parta2", "parta2_compact"])
-def test_a_shipped_model_was_trained_to_the_end_of_its_recipe(name):
-    shipped = Checkpoint.load(MODELS / f"{name}.safetensors")
-    assert shipped.recipe == read_recipe(MODELS / f"{name}.yaml")
-    assert shipped.step == shipped.spec.total_steps

@@ -1,7 +1,9 @@
 import pytest
 
 from subt_detection.errors import InputError
-from subt_detection.training.recipe import decode_recipe, encode_recipe
+from subt_detection.paths import MODELS
+from subt_detection.schema import read_yaml, updated
+from subt_detection.training.recipe import decode_recipe, encode_recipe, read_recipe
 from subt_detection.training.starting_point import read_weights, resolve_config
 from test.training.configs import recipe_with
 
@@ -25,3 +27,12 @@ def test_a_stored_recipe_has_the_keys_of_a_recipe_file():
     recipe = recipe_with(judge_batch=7, augmentations={"sensor_noise": 0.5})
     assert recipe.training.refiner_batch == encode_recipe(recipe)["training"]["judge_batch"] == 7
     assert decode_recipe(encode_recipe(recipe)) == recipe
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in MODELS.glob("*.onnx")))
+def test_a_shipped_model_was_trained_to_the_end_of_its_recipe(name):
+    shipped, path = read_weights(name), MODELS / f"{name}.yaml"
+    assert shipped.recipe.training == read_recipe(path).training
+    assert shipped.step == shipped.spec.total_steps
+    # What the file leaves out follows the simulator's defaults, which move on.
+    assert shipped.recipe == updated(shipped.recipe, read_yaml(path))

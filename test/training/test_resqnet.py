@@ -1,5 +1,4 @@
 import json
-import shutil
 from dataclasses import fields
 
 import numpy as np
@@ -7,18 +6,17 @@ import pytest
 import torch
 
 from subt_detection.cli.main import main
-from subt_detection.datasets.dataset import DataSet
 from subt_detection.datasets.sample import Sample
 from subt_detection.detectors.heightmap_input import CHANNELS
 from subt_detection.detectors.model import load_model
 from subt_detection.geometry.boxes import inside
 from subt_detection.geometry.ground import Ground
 from subt_detection.paths import MODELS
-from subt_detection.studies.resqnet.trials import AUGMENTATIONS, Trials
+from subt_detection.studies.resqnet.trials import AUGMENTATIONS
 from subt_detection.training.checkpoint import Checkpoint
 from subt_detection.training.data import heightmap_augmentation as augmentation
 from subt_detection.training.export import export
-from subt_detection.training.recipe import Augmentations, read_recipe
+from subt_detection.training.recipe import Augmentations
 from test.samples import as_one_place, box
 
 GREY = np.full((200, 200), 100.0)
@@ -67,26 +65,6 @@ def test_a_moved_box_still_holds_its_points():
         assert result.truth.boxes[0, 3] == pytest.approx(1.8 * height_m)
 
 
-@pytest.mark.parametrize(("seen_m", "counted"), [((0.5, 0.4), False), ((1.7, 0.03), False), ((1.2, 0.4), True)])
-def test_a_casualty_of_whom_little_is_seen_is_ignored(seen_m, counted):
-    points = np.random.default_rng(0).uniform(0, [*seen_m, 0.1], (2000, 3)) - [0.9, 0.2, 0]
-    assert Sample.labelled(points, box(size=(1.8, 0.5, 0.3))[None], ["casualty"]).truth.counted.tolist() == [counted]
-
-
-@pytest.mark.parametrize(
-    ("classes", "expected"),
-    [(["casualty"], ["casualty"]), (["backpack", "survivor"], ["survivor", "survivor", "backpack"])],
-)
-def test_each_network_reads_the_labels_its_own_way(tmp_path, classes, expected):
-    for folder in ("points", "labels"):
-        (tmp_path / folder).mkdir()
-    np.save(tmp_path / "points/a.npy", WALL[:9])
-    (tmp_path / "labels/a.txt").write_text(
-        "".join(f"0 0 0 1 1 1 0 {n}\n" for n in ("Casualty", "survivor", "backpack"))
-    )
-    assert DataSet.read([tmp_path], classes)[0].truth.labels.tolist() == expected
-
-
 @pytest.mark.parametrize(("preset", "steps", "least_ap"), [("compact", 120, 0.4), ("paper", 400, 0.15)])
 def test_a_short_run_learns_its_own_frames(depth_folder, depth_recipe_file, tmp_path, preset, steps, least_ap):
     options = "--recipe", depth_recipe_file, "--preset", preset, "--steps", steps, "--out", tmp_path
@@ -115,7 +93,6 @@ def test_clouds_that_are_not_level_are_refused(tmp_path, capsys):
 )
 def test_the_shipped_and_a_fresh_onnx_match_torch_at_any_size(tmp_path, name, shapes):
     shipped = Checkpoint.load(MODELS / f"{name}.safetensors")
-    assert (shipped.recipe, shipped.step) == (read_recipe(MODELS / f"{name}.yaml"), shipped.recipe.training.steps)
     export(shipped, tmp_path / "fresh.onnx")
     for model in (load_model(one, "cpu", 1) for one in (name, str(tmp_path / "fresh.onnx"))):
         for shape in shapes:
@@ -126,28 +103,3 @@ def test_the_shipped_and_a_fresh_onnx_match_torch_at_any_size(tmp_path, name, sh
                 dict.fromkeys(model.manifest.stages[0].inputs, inputs), list(shipped.spec.stages[0].outputs)
             )
             np.testing.assert_allclose(outputs[-1], expected[-1] if name == "resqnet" else expected, atol=1e-3)
-
-
-@pytest.mark.parametrize("layout", ["data set", "sorted folders"])
-def test_a_study_writes_its_tables_and_resumes(depth_folder, tmp_path, monkeypatch, capsys, layout):
-    validation = depth_folder
-    if layout == "sorted folders":
-        validation = tmp_path / "sorted"
-        for path in depth_folder.glob("points/*/*.npy"):
-            labels = depth_folder / "labels" / path.parent.name / f"{path.stem}.txt"
-            folder = validation / ("casualty" if labels.read_text() else "other") / path.parent.name
-            folder.mkdir(parents=True, exist_ok=True)
-            shutil.copy(path, folder)
-    command = "study", depth_folder, "--validation", validation, "--out", tmp_path / "out"
-    command += "--samples", 20, "--levels", 2, "--steps", 3, "--iterations", 6
-    assert run(*command) == 0
-    tables = (tmp_path / "out/tables.md").read_text(encoding="utf-8")
-    assert all(f"| {name} | validation |" in tables for name in AUGMENTATIONS)
-    assert "The best of 6 mixes" in tables
-    assert all((tmp_path / f"out/{name}.png").read_bytes()[1:4] == b"PNG" for name in ("ablation", "optimisation"))
-
-    monkeypatch.delattr(Trials, "_train")
-    assert run(*command) == 0
-    assert (tmp_path / "out/tables.md").read_text(encoding="utf-8") == tables
-    assert run(*command, "--seed", 1) == 1
-    assert "use a new folder" in capsys.readouterr().err

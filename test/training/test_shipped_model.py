@@ -1,4 +1,4 @@
-"""The shipped models in scenes laid out for the purpose."""
+"""These tests run the shipped models in scenes that are laid out for the purpose."""
 
 from dataclasses import replace
 

@@ -163,33 +163,32 @@ def noisy(data, tmp_path_factory):
 @pytest.mark.parametrize("network", ["votenet", "parta2"])
 def test_the_critics_estimate_of_a_planted_gap_falls_under_adversarial_training(data, noisy, tmp_path, network):
     """The critic first learns the gap unopposed. From there, the run goes on with gradient reversal and without."""
-    config = Training(
-        network=network, preset="compact", method="at", steps=150, crops=4, mined_crops=0, crop_m=2, real_ratio=1
-    )
-    config = replace(config, learning_rate=0.002, alpha=0, alpha_ramp=0.01, validations=1)
+    config = recipe_with(network=network, method="at", steps=150, crops=4, mined_crops=0, crop_m=2).training
+    config = replace(config, real_ratio=1, learning_rate=0.002, alpha=0, alpha_ramp=0.01, validations=1)
 
-    def final_gap(start, steps=None):
-        gaps = [figures["gap"] for figures in islice(fit(start, Sources(data, noisy), tmp_path), steps)]
-        return np.mean(gaps[-len(gaps) // 2 :])
+    def final_gap(start, steps):
+        gaps = [metrics["gap"] for metrics in islice(fit(start, Sources(data, noisy), tmp_path), steps)]
+        return np.mean(gaps[-steps // 2 :])
 
-    weights = read_weights(network.replace("parta2", "parta2_compact"))
-    before = final_gap(starting_point(tmp_path, Recipe(training=config), weights), 50)
+    before = final_gap(starting_point(tmp_path, Recipe(training=config), read_weights(network)), 50)
     opposed, unopposed = (Checkpoint.load(tmp_path / LATEST_FILE) for _ in range(2))
-    after = final_gap(replace(opposed, recipe=Recipe(training=replace(config, alpha=0.3))))
-    assert abs(after) < min(before, 0.7 * final_gap(unopposed))
+    after = final_gap(replace(opposed, recipe=Recipe(training=replace(config, alpha=0.3))), 100)
+    assert abs(after) < min(before, 0.7 * final_gap(unopposed, 100))
 
 
 @pytest.mark.parametrize("network", ["votenet", "parta2"])
 @pytest.mark.parametrize(("method", "level"), [*((name, 4) for name in METHODS), ("at", 2), ("at_as", 3)])
 def test_every_method_trains_both_backbones(data, noisy, tmp_path, network, method, level):
     recipe = recipe_with(network=network, method=method, level=level, steps=2, crops=3, mined_crops=0, crop_m=2)
+    recipe = replace(recipe, training=replace(recipe.training, refiner_share=0.5, refiner_batch=6))
     start = starting_point(tmp_path, recipe, read_weights(network))
-    for figures in islice(fit(start, Sources(data, noisy).used_by(method), tmp_path), 2):
-        assert np.isfinite(list(figures.values())).all()
-        assert ("gap" in figures) == (method in ALIGNING_METHODS)
-    assert any(name.startswith("critic.") for name in Checkpoint.load(tmp_path / LATEST_FILE).training_state) == (
-        method in ("at", "at_as")
-    )
+    for step, metrics in enumerate(fit(start, Sources(data, noisy).used_by(method), tmp_path), start=1):
+        assert np.isfinite(list(metrics.values())).all()
+        assert ("gap" in metrics) == (method in ALIGNING_METHODS and step <= 2)  # No method aligns the refiner.
+        if step == 2:
+            state = Checkpoint.load(tmp_path / LATEST_FILE).training_state
+            assert any(name.startswith("critic.") for name in state) == (method in ("at", "at_as"))
+    assert step == start.spec.total_steps
 
 
 @pytest.mark.parametrize(("method", "real"), [("only_syn", 0), ("only_real", 12), ("syn_and_real", 8), ("at", 8)])

@@ -28,7 +28,6 @@ from subt_detection.training.loop.fit import VALIDATION_MAP, fit
 from subt_detection.training.loop.muon import Muon
 from subt_detection.training.starting_point import read_weights, starting_point
 from subt_detection.training.validation import evaluate_checkpoint
-from test.samples import as_one_place
 from test.training.configs import recipe_with
 
 
@@ -45,17 +44,18 @@ def weights_of(path):
     return checkpoint.network.state_dict(prefix="network.") | checkpoint.training_state
 
 
-@pytest.mark.parametrize(("network", "enough", "learned"), [("parta2", 200, ["survivor"]), ("votenet", 400, ARTIFACTS)])
-def test_a_short_run_learns_its_own_clouds(data_folder, recipe_file, tmp_path, network, enough, learned):
-    scores, one_place = [], as_one_place(data_folder, tmp_path / "set")
+@pytest.mark.parametrize(("network", "enough"), [("parta2", 150), ("votenet", 300)])
+def test_a_short_run_learns_its_own_clouds(demo_folder, tmp_path, network, enough):
+    recipe, scores = tmp_path / "recipe.yaml", []
+    recipe.write_text("training: {crops: 4, mined_crops: 0, crop_m: 2.4, learning_rate: 0.01, judge_batch: 16}")
     for steps in (1, enough):
         out = tmp_path / str(steps)
-        run("train", one_place, "--recipe", recipe_file, "--network", network, "--steps", steps, "--out", out)
-        run("export", out / "best.safetensors", "--out", out / "a.onnx", "--validation", data_folder)
-        run("evaluate", data_folder, "--model", out / "a.onnx", "--out", out)
+        run("train", demo_folder, "--recipe", recipe, "--network", network, "--steps", steps, "--out", out)
+        run("export", out / "best.safetensors", "--out", out / "a.onnx", "--validation", demo_folder)
+        run("evaluate", demo_folder, "--model", out / "a.onnx", "--out", out)
         scores.append(json.loads((out / "metrics.json").read_text()))
-    assert scores[0]["map"] < 0.1
-    assert max(scores[1]["classes"][label]["ap"] or 0 for label in learned) > 0.3
+    assert scores[0]["map"] < 0.05
+    assert min(row["ap"] for row in scores[1]["classes"].values()) > 0.3
     assert any(row["threshold"] != 0.5 for row in scores[1]["classes"].values())
     assert (out / "precision_recall.png").read_bytes().startswith(b"\x89PNG")
     curves = EventAccumulator(str(out / "curves")).Reload()
@@ -63,15 +63,18 @@ def test_a_short_run_learns_its_own_clouds(data_folder, recipe_file, tmp_path, n
 
 
 @pytest.mark.parametrize(
-    "changes", [{"preset": "compact"}, {"network": "votenet", "method": "at_as"}, {"steps": 1, "judge_share": 3}]
+    ("changes", "saved_step"),
+    [({"judge_batch": 8}, 2), ({"network": "votenet", "method": "at_as"}, 2), ({"steps": 1, "judge_share": 3}, 3)],
+    ids=["in the first of two stages", "with a critic", "in the second stage"],
 )
-def test_a_resumed_run_ends_as_an_unbroken_one(data, tmp_path, monkeypatch, changes):
+def test_a_resumed_run_ends_as_an_unbroken_one(data, tmp_path, monkeypatch, changes, saved_step):
     monkeypatch.setattr(fitting, "_CHECKPOINT_STEPS", 2)
     recipe, sources, unbroken, broken = short(**changes), Sources(data, data), tmp_path / "a", tmp_path / "b"
     list(fit(starting_point(unbroken, recipe), sources, unbroken))
     list(islice(fit(starting_point(broken, recipe), sources, broken), 3))
     start = starting_point(broken, recipe)
-    assert len(list(fit(start, sources, broken))) == 4 - start.step < 3
+    assert start.step == saved_step
+    assert len(list(fit(start, sources, broken))) == start.spec.total_steps - saved_step
     torch.testing.assert_close(*(weights_of(folder / LATEST_FILE) for folder in (unbroken, broken)))
     with pytest.raises(InputError, match="another recipe, with crops 2;"):
         starting_point(broken, short(**changes, crops=5))
@@ -104,8 +107,11 @@ def test_the_best_checkpoint_is_that_of_the_highest_validation_map(data, tmp_pat
         short(preset="compact", steps=24, learning_rate=0.003, validations=4),
         dict(zip(ARTIFACTS, np.roll(ARTIFACTS, 1), strict=True)),
     )
-    entries = [replace(one, labels=Labels.of([(box, wrong[name]) for box, name in one.labels])) for one in data.entries]
-    figures = list(
+    entries = [
+        replace(one, labels=Labels.of([(box, wrong.get(name, name)) for box, name in one.labels]))
+        for one in data.entries
+    ]
+    metrics = list(
         fit(
             starting_point(tmp_path, recipe, read_weights("parta2_compact")),
             Sources(DataSet(entries, ARTIFACTS)),
@@ -113,7 +119,7 @@ def test_the_best_checkpoint_is_that_of_the_highest_validation_map(data, tmp_pat
             data,
         )
     )
-    scores = {step: one[VALIDATION_MAP] for step, one in enumerate(figures, start=1) if VALIDATION_MAP in one}
+    scores = {step: one[VALIDATION_MAP] for step, one in enumerate(metrics, start=1) if VALIDATION_MAP in one}
     best = Checkpoint.load(tmp_path / BEST_FILE)
     assert list(scores) == [6, 12, 18, 24]
     assert best.validation.mean_ap == scores[best.step] == max(scores.values()) > scores[24]

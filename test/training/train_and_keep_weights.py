@@ -1,4 +1,4 @@
-"""Run by torchrun: the `train` command, with each rank's last weights and batch kept in the folder given first."""
+"""This script runs `train` under torchrun, and keeps each rank's last weights and batch in the folder given first."""
 
 import sys
 from pathlib import Path
@@ -15,13 +15,13 @@ step = Trainer.step
 
 
 def step_and_keep(trainer, number, batch):
-    figures = step(trainer, number, batch)
+    metrics = step(trainer, number, batch)
     weights = dict(trainer.module.named_parameters("network.0")) | dict(trainer.alignment.named_parameters())
     save_file(
         weights | {"batch": torch.from_numpy(batch.inputs["positions"])},
         Path(folder, f"{distributed.rank()}.safetensors"),
     )
-    return figures
+    return metrics
 
 
 Trainer.step = step_and_keep

@@ -1,4 +1,4 @@
-"""From a bag to a better model, by the commands of docs/your_own_data.md."""
+"""This test goes from a bag to a model with a new class, by the commands of docs/your_own_data.md."""
 
 import json
 
@@ -6,12 +6,8 @@ import numpy as np
 import pytest
 
 from subt_detection.cli.main import main
-from subt_detection.datasets.dataset import DataSet
-from subt_detection.detectors.detection import LABELS
-from subt_detection.formats.bag_writer import Entry, tf_message, write_bag
+from subt_detection.formats.bag_writer import write_bag
 from subt_detection.geometry.boxes import enclosing
-from subt_detection.geometry.ground import find_ground
-from subt_detection.paths import DEMO_BAG
 from subt_detection.simulation.backpacks import backpack
 from subt_detection.simulation.drive import recorded
 from subt_detection.simulation.lidar import Lidar
@@ -20,7 +16,7 @@ from subt_detection.simulation.rays import RayCaster
 from subt_detection.simulation.rover import Rover
 from subt_detection.simulation.scan_patterns import SCAN_PATTERNS
 from subt_detection.simulation.scene import Scene
-from test.samples import CAMERA_TOPIC, DEMO_TRUTH, demo_entries, labelcloud_box, link, save_as_labelcloud
+from test.samples import labelcloud_box, save_as_labelcloud
 
 HELMET = revolve([(0.2, 0), (0.15, 0.02), (0.14, 0.1), (0.1, 0.18), (0.04, 0.22)])
 
@@ -39,7 +35,7 @@ def drive(folder, seed, helmets, backpacks):
 
 
 def draw_helmets_in_one_window(folder, helmets):
-    """As a user would in labelCloud, who also deletes what the model took them for."""
+    """Draws them as a user would in labelCloud, and deletes what the model took them for."""
     origin = np.array(json.loads((folder / "windows.json").read_text())["windows"]["00002"]["pose"])[:3, 3]
     boxes = [enclosing(HELMET.translate(*at).vertices, 0) - [*origin, 0, 0, 0, 0] for at in helmets]
     kept = [
@@ -94,47 +90,4 @@ def test_a_model_learns_a_new_class_from_boxes_drawn_once(tmp_path, capsys, netw
     assert metrics["classes"]["helmet"]["ap"] > 0.9
     assert "helmet" not in metrics["against"]["classes"]
     finds = confirmed(bag, model, tmp_path / "found")
-    assert finds["helmet"] == pytest.approx([4, 1.3], abs=0.1)
-    # With no simulated clouds, and one backpack of another shape to learn from, the model may forget this one.
-    assert finds.keys() <= {"helmet", "backpack"}
-
-
-def test_a_camera_is_extracted_level_with_its_casualty_with_or_without_tf(tmp_path):
-    write_bag(tmp_path / "no_tf", demo_entries(CAMERA_TOPIC))
-    for number, bag in enumerate((DEMO_BAG, tmp_path / "no_tf")):
-        run("extract", bag, "--sensor", "rgbd", "--every", 0.5, "--out", tmp_path / str(number))
-        data = DataSet.read([tmp_path / str(number)], LABELS)
-        samples = [sample for sample in (data[index] for index in range(len(data))) if sample.truth.counted.any()]
-        assert len(samples) >= 2
-        for sample in samples:
-            assert set(sample.truth.labels) == {"casualty"}
-            assert find_ground(sample.points, level=True).levelling[2, 2] > 0.995
-
-
-def test_boxes_stay_on_their_objects_when_the_map_comes_midway(tmp_path):
-    entries = demo_entries()
-    late_s = entries[0].time_s + 2
-    entries.append(Entry("/tf", late_s, tf_message([link("map", "odom", late_s, at=(500, -40, 3), yaw=2)])))
-    write_bag(tmp_path / "bag", sorted(entries, key=lambda entry: entry.time_s))
-    labels = []
-    for number, bag in enumerate((DEMO_BAG, tmp_path / "bag")):
-        run("extract", bag, "--out", tmp_path / str(number))
-        labels.append([entry.labels for entry in DataSet.read([tmp_path / str(number)], LABELS).entries])
-    assert sum(len(one.names) for one in labels[0]) > 2 * len(DEMO_TRUTH.names)
-    for plain, mapped in zip(*labels, strict=True):
-        np.testing.assert_allclose(mapped.boxes[:, :6], plain.boxes[:, :6], atol=0.01)
-
-
-def test_extract_never_writes_over_a_folder_and_leaves_none_when_it_fails(tmp_path, capsys):
-    assert main(["extract", str(DEMO_BAG), "--out", str(tmp_path)]) == 1
-    assert "exists already" in capsys.readouterr().err
-    assert main(["extract", str(DEMO_BAG), "--topic", "/nothing", "--out", str(tmp_path / "set")]) == 1
-    assert not list(tmp_path.iterdir())
-
-
-def test_evaluate_counts_the_false_alarms_of_a_bag_of_negatives(tmp_path):
-    run("extract", DEMO_BAG, "--negatives", "--out", tmp_path / "set")
-    run("evaluate", tmp_path / "set", "--against", "votenet", "--out", tmp_path)
-    metrics = json.loads((tmp_path / "metrics.json").read_text())
-    assert metrics["map"] is None
-    assert metrics["classes"]["survivor"]["false_per_cloud"] > 0.5
+    assert finds == {"helmet": pytest.approx([4, 1.3], abs=0.1), "backpack": pytest.approx([0.5, 3], abs=0.15)}

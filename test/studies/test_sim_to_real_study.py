@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from subt_detection.cli.main import main
+from subt_detection.datasets.dataset import DataSet
 from subt_detection.evaluation.average_precision import evaluate_with
 from subt_detection.studies.sim_to_real.report import Report
 from subt_detection.studies.sim_to_real.runs import SVM, UNTRAINED, VARIANTS, Run
@@ -16,9 +17,10 @@ def test_the_shape_factors_of_a_line_a_square_and_a_cube():
     np.testing.assert_allclose(factors, np.column_stack([np.eye(3), np.ones(3)]), atol=1e-9)
 
 
-def test_the_svm_finds_what_it_was_taught(data):
+def test_the_svm_finds_what_it_was_taught(demo_folder):
+    data = DataSet.read([demo_folder], ["backpack"])
     window = SlidingWindow(np.random.default_rng(0), data, "backpack")
-    assert evaluate_with(data, window.detect, 8)["backpack"].average_precision > 0.25
+    assert evaluate_with(data, window.detect, 8)["backpack"].average_precision > 0.4
 
 
 def test_a_study_writes_its_tables_and_resumes(data_folder, tmp_path, capsys):
