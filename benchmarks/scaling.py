@@ -34,7 +34,7 @@ def measured(source: Path, sensor: Sensor) -> str:
     for _ in range(1 if source.is_dir() else 5):
         start_s = time.perf_counter()
         if source.is_dir():
-            sum(1 for _ in bag_results(source, pipeline, sensor, {}))
+            sum(1 for _ in bag_results([source], pipeline, sensor, {}))
         else:
             pipeline.detect_cloud(np.load(source), sensor)
         times_s.append(time.perf_counter() - start_s)

@@ -1,7 +1,11 @@
 """This module defines the error that a user can mend."""
 
-from collections.abc import Iterator
+import errno
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
+
+Item = TypeVar("Item")
 
 
 class InputError(Exception):
@@ -27,5 +31,14 @@ def as_damage(problem: str) -> Iterator[None]:
     except (InputError, ModuleNotFoundError):
         raise
     except Exception as error:
-        from_system = f": {error.strerror}" if isinstance(error, OSError) and error.filename else ""
-        raise InputError(problem + from_system) from error
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):  # EINVAL is a seek out of a file.
+            raise InputError(f"{problem}: {error.strerror}") from error
+        raise InputError(problem) from error
+
+
+def until_failure(items: Iterable[Item], failures: list[str]) -> Iterator[Item]:
+    """Yields the items until they end or raise InputError, whose text is added to `failures`."""
+    try:
+        yield from items
+    except InputError as error:
+        failures.append(str(error))

@@ -12,12 +12,12 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from subt_detection.offline.batch import detect
+    from subt_detection.offline.results_folder import PICTURE_FILE
     from subt_detection.pipeline import Pipeline, load_detectors
     from subt_detection.report.picture import draw_mission
     from subt_detection.settings import Settings
 
     pipeline = Pipeline(Settings(), load_detectors(Settings()))
-    for _ in detect([DEMO_BAG], args.out, pipeline, "lidar", {}):
-        pass
-    draw_mission(args.out / "finds.png", pipeline.mission)
-    print(f"Drew them in {args.out / 'finds.png'}")
+    detect([DEMO_BAG], args.out, pipeline, "lidar", {})
+    draw_mission(args.out / PICTURE_FILE, pipeline.mission)
+    print(f"Drew them in {args.out / PICTURE_FILE}")

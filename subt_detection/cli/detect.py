@@ -8,7 +8,11 @@ from subt_detection.cli.options import add_settings, run_settings
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "inputs", nargs="+", type=Path, metavar="INPUT", help=".npy, .pcd, .ply, .bin, .txt or .csv files, or a bag"
+        "inputs",
+        nargs="+",
+        type=Path,
+        metavar="INPUT",
+        help=".npy, .pcd, .ply, .bin, .txt or .csv files, or one run's bags",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for report.html and the other results")
     parser.add_argument("--min-score", type=float, metavar="S", help="in place of the model's own thresholds")
@@ -23,5 +27,4 @@ def run(args: Namespace) -> None:
 
     settings = run_settings(args, min_score=args.min_score)
     pipeline = Pipeline(settings, load_detectors(settings))
-    for _ in detect(args.inputs, args.out, pipeline, args.sensor, {"lidar": args.lidar_topic, "rgbd": args.rgbd_topic}):
-        pass
+    detect(args.inputs, args.out, pipeline, args.sensor, {"lidar": args.lidar_topic, "rgbd": args.rgbd_topic})

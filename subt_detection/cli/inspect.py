@@ -9,7 +9,7 @@ from subt_detection.errors import InputError
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="bags, cloud files or data set folders")
-    parser.add_argument("--seconds", type=float, default=10, metavar="S", help="of a bag's start to read (default: 10)")
+    parser.add_argument("--seconds", type=float, default=10, metavar="S", help="of a bag to read, or inf (default: 10)")
     add_settings(parser)
     labels = parser.add_argument_group("data sets")
     labels.add_argument("--out", type=Path, default=Path("out/inspect"), metavar="DIR", help="default: %(default)s")
@@ -39,20 +39,20 @@ def _data_sets(folders: list[Path], args: Namespace) -> None:
 
 def _recordings(paths: list[Path], args: Namespace) -> None:
     from subt_detection.formats.bags import is_bag, open_bag
-    from subt_detection.offline.inspection import survey_bag, survey_file
+    from subt_detection.offline.inspection import group_runs, inspect_bag, inspect_file
     from subt_detection.pipeline import Pipeline, load_detectors
 
     settings, failures = run_settings(args), []
     detectors = load_detectors(settings)
-    for path in paths:
+    for path, *more_parts in group_runs(paths):
         try:
             if is_bag(path):
-                with open_bag(path) as bag:
-                    survey = survey_bag(bag, Pipeline(settings, detectors), args.sensor, args.seconds)
+                with open_bag(path, *more_parts) as bag:
+                    inspection = inspect_bag(bag, Pipeline(settings, detectors), args.sensor, args.seconds)
             else:
-                survey = survey_file(path, Pipeline(settings, detectors), args.sensor)
-            print(survey.text(), end="\n\n")
-            failures += [] if survey.searchable else [f"nothing in {path} could be searched"]
+                inspection = inspect_file(path, Pipeline(settings, detectors), args.sensor)
+            print(inspection.text(), end="\n\n")
+            failures += [] if inspection.searchable else [f"nothing in {path} could be searched"]
         except InputError as error:
             failures.append(str(error))
     if failures:

@@ -1,4 +1,4 @@
-"""The `subt-detection` command."""
+"""This module is the `subt-detection` command. Each subcommand's docstring is its help."""
 
 import logging
 import sys

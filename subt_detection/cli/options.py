@@ -1,16 +1,16 @@
-"""Options that several commands share."""
+"""This module holds the options that several commands share."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer
 from pathlib import Path
 from typing import Any
 
 from subt_detection.schema import updated
-from subt_detection.settings import SENSORS, Settings, read_settings
+from subt_detection.settings import SENSORS, Sensor, Settings, read_settings
 from subt_detection.training.recipe import Recipe, read_recipe
 
 
 def given(args: Namespace, *names: str) -> dict[str, Any]:
-    """Those of the options that the user typed."""
+    """Returns those of the options that the user typed."""
     return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
 
 
@@ -35,8 +35,11 @@ def chosen_recipe(args: Namespace) -> Recipe:
     return read_recipe(args.recipe) if args.recipe else Recipe()
 
 
-def add_settings(parser: ArgumentParser) -> None:
-    parser.add_argument("--sensor", choices=SENSORS, default="lidar", help="what took the clouds (default: lidar)")
+def add_settings(parser: ArgumentParser, default_sensor: Sensor | None = "lidar") -> None:
+    default = default_sensor or "lidar, if there is one"
+    parser.add_argument(
+        "--sensor", choices=SENSORS, default=default_sensor, help=f"what took the clouds (default: {default})"
+    )
     parser.add_argument(
         "--model",
         metavar="NAME|FILE",
@@ -46,11 +49,11 @@ def add_settings(parser: ArgumentParser) -> None:
 
 
 def chosen_settings(args: Namespace, min_score: float | None = None) -> Settings:
-    """Options win over the file, and the file over the defaults."""
+    """Returns the settings, in which options win over the file, and the file over the defaults."""
     overrides = Namespace(**{f"{args.sensor}_model": args.model}, min_score=min_score)
     return updated(read_settings(args.config) if args.config else Settings(), given(overrides, *vars(overrides)))
 
 
 def run_settings(args: Namespace, min_score: float | None = None) -> Settings:
-    """For a bag, which has time for KISS-ICP where it has no poses."""
+    """Returns the settings for a bag, which has time for KISS-ICP where it has no poses."""
     return updated(chosen_settings(args, min_score), {"lidar_odometry": True})

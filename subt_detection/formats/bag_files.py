@@ -26,8 +26,8 @@ def bag_files(path: Path) -> list[Path]:
     files = sorted({_plain(file) for file in path.glob("[!.]*") if file.is_file()})
     if ros2 := [file for file in files if storage_suffix(file) in _ROS2_SUFFIXES]:
         listed = _listed_files(path)  # A power loss leaves this list absent, empty or in part.
-        runs = {_run_name(file) for file in listed}
-        return sorted({*listed, *(file for file in ros2 if not listed or _run_name(file) in runs)})
+        runs = {run_name(file) for file in listed}
+        return sorted({*listed, *(file for file in ros2 if not listed or run_name(file) in runs)})
     # `rosbag reindex` and `rosbag compress` keep the original beside their result.
     return [file for file in files if storage_suffix(file) in _ROS1_SUFFIXES and ".orig." not in file.name]
 
@@ -35,7 +35,7 @@ def bag_files(path: Path) -> list[Path]:
 def is_whole_run(path: Path) -> bool:
     """Returns whether rosbag2 wrote this folder, so that its files are of one run even if some are lost."""
     files = bag_files(path)
-    named_alike = len({_run_name(file) for file in files}) == 1 and storage_suffix(files[0]) in _ROS2_SUFFIXES
+    named_alike = len({run_name(file) for file in files}) == 1 and storage_suffix(files[0]) in _ROS2_SUFFIXES
     return named_alike or bool(path.is_dir() and _listed_files(path))
 
 
@@ -48,7 +48,7 @@ def check_one_run(parts: Mapping[Path, Storage]) -> None:
         topics.update(earlier.topics)
         gap_s = (later.start_ns - earlier.end_ns) / 1e9
         # A new recording would have heard the static transforms again, so a gap without them is a lost part.
-        lost_part = _run_name(before) == _run_name(after) and "/tf_static" in topics.difference(later.topics)
+        lost_part = run_name(before) == run_name(after) and "/tf_static" in topics.difference(later.topics)
         if -gap_s > min(_MAX_OVERLAP_S, (earlier.end_ns - earlier.start_ns) / 2e9):
             reason = "they overlap in time"
         elif gap_s > _MAX_GAP_S and not lost_part:
@@ -67,7 +67,7 @@ def _plain(file: Path) -> Path:
     return file.with_suffix("") if file.suffix == ".zstd" else file
 
 
-def _run_name(file: Path) -> str:
+def run_name(file: Path) -> str:
     """Returns a part's name without its number, or the date that `rosbag record` gives each part."""
     return re.sub(r"(_?\d{4}(-\d\d){5})?_\d+(?=\.)", "", file.name.removesuffix(".active"))
 

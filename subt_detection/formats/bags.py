@@ -1,5 +1,6 @@
 """This module reads ROS 1 and ROS 2 bags without ROS. Every message comes out as ROS 2 would serialise it."""
 
+import math
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -69,6 +70,7 @@ class Bag:
     def __init__(self, path: Path, parts: dict[Path, Storage], faults: list[str]) -> None:
         self.path = path  # as it was given; of several files, the first
         self._parts = parts
+        self._first_records: dict[str, Record | None] = {}
         self._faults = faults + [f"{file} is cut short" for file, part in parts.items() if part.cut_short]
         self.topics = {_absolute(name): _type(kind) for part in parts.values() for name, kind in part.topics.items()}
         self.latched = {_absolute(name) for part in parts.values() for name in part.latched}  # or transient local
@@ -76,17 +78,24 @@ class Bag:
         self.start_ns = min((part.start_ns for part in filled), default=0)
         self.duration_s = max(((part.end_ns - self.start_ns) / 1e9 for part in filled), default=0)
 
-    def records(self, topics: Collection[str]) -> Iterator[Record]:
-        """Yields all that can be read, in the order of recording. Then, if the bag is damaged, it raises InputError."""
-        yield from self.readable_records(topics)
+    def records(self, topics: Collection[str], seconds: float = math.inf) -> Iterator[Record]:
+        """Yields what can be read of its first seconds, in order. Then, if the bag is damaged, it raises InputError."""
+        yield from self.readable_records(topics, seconds)
         self.check_whole()
 
-    def readable_records(self, topics: Collection[str]) -> Iterator[Record]:
+    def readable_records(self, topics: Collection[str], seconds: float = math.inf) -> Iterator[Record]:
         """Yields the same records, and leaves it to `check_whole` to tell of damage."""
         ros1 = any(part.ros1 for part in self._parts.values())
         parts = [(part.start_ns, self._read(file, part, topics)) for file, part in self._parts.items()]
         for time_ns, topic, raw in in_time_order(parts):
+            if time_ns - self.start_ns > seconds * 1e9:
+                return
             yield Record(topic, self.topics[topic], time_ns, raw, ros1)
+
+    def first_record(self, topic: str) -> Record | None:
+        if topic not in self._first_records:
+            self._first_records[topic] = next(self.readable_records([topic]), None)
+        return self._first_records[topic]
 
     def check_whole(self) -> None:
         """Raises InputError if any damage has been met so far."""

@@ -50,6 +50,11 @@ def read_cloud(path: Path) -> Array:
 def _read_npy(path: Path) -> Array:
     with as_damage("it is cut short, or is no array of numbers that numpy saved"):
         array = np.lib.format.open_memmap(path, "r")
+    return xyz_rows(array)
+
+
+def xyz_rows(array: Array) -> Array:
+    """Returns the points (N, 3) of an array whose last axis starts with x, y and z, or that has fields so named."""
     check_limit(int(np.prod(array.shape if array.dtype.names else array.shape[:-1])), CLOUD_POINTS, "it", "points")
     names = {name.lower(): name for name in array.dtype.names or ()}
     rows = np.stack([array[names[axis]] for axis in "xyz"], axis=-1) if names.keys() >= set("xyz") else array

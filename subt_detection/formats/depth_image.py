@@ -34,7 +34,7 @@ def decode_depth_image(image: Any, info: Any, topic: str) -> Sweep:
     stamp, frame_id = stamp_ns(image.header), frame_name(image.header.frame_id or info.header.frame_id)
     if not len(image.data):
         return Sweep(np.empty((0, 3), np.float32), None, stamp, frame_id)
-    depths = _decompress(image) if hasattr(image, "format") else _raw_depths(image)
+    depths = _pixels(image)
     height, width = depths.shape
     rays = pixel_rays(decode_intrinsics(info, width, height, rectified="rect" in topic))
     unit_m, beyond = (1.0, np.inf) if depths.dtype.kind == "f" else (0.001, _SATURATED_MM)
@@ -45,9 +45,19 @@ def decode_depth_image(image: Any, info: Any, topic: str) -> Sweep:
     return Sweep(returns(points), None, stamp, frame_id, thinned_out=len(measured) - len(kept))
 
 
+def depths_m(image: Any) -> Array:
+    """Returns the depths (height, width) of an Image or a CompressedImage, with its own marks for missing returns."""
+    pixels = _pixels(image)
+    return pixels if pixels.dtype.kind == "f" else pixels / 1000
+
+
 def image_encoding(image: Any) -> str:
     """Returns the encoding of an Image, or the one that a CompressedImage had before it was compressed."""
     return str(image.format.partition(";")[0].strip() if hasattr(image, "format") else image.encoding)
+
+
+def _pixels(image: Any) -> Array:
+    return _decompress(image) if hasattr(image, "format") else _raw_depths(image)
 
 
 def _raw_depths(image: Any) -> Array:

@@ -78,7 +78,7 @@ def row_step(message: Any, item_bytes: int, declared: int) -> int:
     if size == packed * message.height:
         return int(packed)
     raise InputError(
-        f"the message has {size} bytes, which fits neither {message.height} x {message.width} points "
+        f"its data has {size} bytes, which fits neither {message.height} x {message.width} points "
         f"of {item_bytes} bytes nor {message.height} rows of {declared} bytes"
     )
 

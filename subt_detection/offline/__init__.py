@@ -1,1 +1,1 @@
-"""Bags and files run through the pipeline without ROS: `detect`, `inspect` and `extract`."""
+"""This package searches bags and files, without ROS."""

@@ -1,20 +1,22 @@
-"""Running files and bags through the pipeline into a folder of results, for `detect` and `demo`."""
+"""This module runs files and bags through the pipeline into a folder of results, for `detect` and `demo`."""
 
 import json
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from tqdm import tqdm
 
-from subt_detection.errors import InputError
+from subt_detection.errors import InputError, until_failure
 from subt_detection.formats.atomic import replacing
-from subt_detection.formats.bags import Bag, Record, is_bag, open_bag
-from subt_detection.formats.cloud_files import read_cloud
-from subt_detection.offline.replay import replay_records
-from subt_detection.offline.topics import SENSOR_NAMES, pose_topics, sensor_topics
+from subt_detection.formats.bags import Bag, is_bag, open_bag
+from subt_detection.formats.cloud_files import read_scan
+from subt_detection.offline.files import search_scan
+from subt_detection.offline.replay import search_bag
+from subt_detection.offline.results_folder import LINES_FILE, move_other_results_aside, write_receipt
+from subt_detection.offline.topics import SENSOR_NAMES, TopicChoice, choose_topics
 from subt_detection.pipeline import Pipeline
 from subt_detection.report.loose import LooseDetections
 from subt_detection.report.page import PAGE_FILE, page
@@ -25,108 +27,89 @@ from subt_detection.tracking.records import result_record
 from subt_detection.tracking.result import Result
 from subt_detection.tracking.scene_file import SCENE_FILE, SavedScene
 
-_LINES_FILE = "detections.jsonl"
-_LONG_BAG_S, _MANY_FILES = 20, 200  # These get a progress bar.
+_MANY_FILES = 200  # They get a progress bar.
 
 _log = logging.getLogger(__name__)
 
 
 def detect(
     inputs: Sequence[Path], out: Path, pipeline: Pipeline, sensor: Sensor, topics: Mapping[Sensor, Sequence[str]]
-) -> Iterator[Result]:
-    """Write the results of all that can be read, and yield them; then raise InputError if anything could not be.
+) -> None:
+    """Writes the results of all that can be read; then raises InputError if anything could not be.
 
-    `sensor` took the files, and any clouds in a bag that do not show their kind. The files of an earlier run in `out`
-    are replaced together at the end, or not at all.
+    `sensor` took the files, and any clouds in a bag that do not show their kind. The results in `out` change together
+    at the end, or not at all.
     """
-    bags, mission = [path for path in inputs if is_bag(path)], pipeline.mission
-    if len(bags) > 1:
-        raise InputError(
-            "a bag is one run with one list of finds: give each its own call, or give a split bag's folder"
-        )
+    bags = [path for path in inputs if is_bag(path)]
+    sources = [*bags[:1], *(path for path in inputs if path not in bags)]  # All the bags are one run.
     statuses: Counter[str] = Counter()
-    failures, detections, loose = [], 0, LooseDetections()
+    failures: list[str] = []
+    detections, loose, mission = 0, LooseDetections(), pipeline.mission
     with ExitStack() as drafts:
-        with drafts.enter_context(replacing(out / _LINES_FILE)).open("w") as lines:
-            for path in tqdm(inputs, unit="file", mininterval=1, disable=len(inputs) < _MANY_FILES):
+        with drafts.enter_context(replacing(out / LINES_FILE)).open("w") as lines:
+            for path in tqdm(sources, unit="file", mininterval=1, disable=len(sources) < _MANY_FILES):
                 run = (
-                    bag_results(path, pipeline, sensor, topics)
+                    bag_results(bags, pipeline, sensor, topics)
                     if path in bags
                     else _file_result(path, pipeline, sensor)
                 )
-                try:
-                    for result in run:
-                        lines.write(json.dumps(result_record(str(path), result)) + "\n")
-                        statuses[result.status] += 1
-                        detections += len(result.detections)
-                        if not result.posed:
-                            loose.add(result.topic or str(path), result)
-                        yield result
-                except (InputError, OSError) as error:
-                    if isinstance(error, OSError) and error.filename is None:  # not the input's fault: a full disk
-                        raise
-                    failures.append(str(error))
+                for result in until_failure(run, failures):
+                    lines.write(json.dumps(result_record(str(path), result)) + "\n")
+                    statuses[result.status] += 1
+                    detections += len(result.detections)
+                    if not result.posed:
+                        loose.add(result.topic or str(path), result)
         if failures and not statuses:  # An earlier run's results are worth more than an empty file.
             raise InputError("\n".join(failures))
         record, scene = finds_record(mission), SavedScene.of(mission)
-        record["problems"] = failures + record["problems"]
+        record["problems"] = [line for failure in failures for line in failure.splitlines()] + record["problems"]
         title = (bags or inputs)[0].resolve().name + f" and {len(inputs) - 1} more" * (len(inputs) > 1)
         drafts.enter_context(replacing(out / PAGE_FILE)).write_text(page(title, record, scene, loose), encoding="utf-8")
         if bags:
             write_finds(drafts.enter_context(replacing(out / FINDS_FILE)), record)
             scene.write(drafts.enter_context(replacing(out / SCENE_FILE)))
-    for name in () if bags else (FINDS_FILE, SCENE_FILE):
-        (out / name).unlink(missing_ok=True)
-    tally = ", ".join(f"{count} {status}" for status, count in statuses.items())
-    print(f"Wrote {detections} detections to {out / _LINES_FILE} (clouds: {tally}), and {out / PAGE_FILE}")
+        move_other_results_aside(out, inputs)
+    write_receipt(out, inputs)
+    counts = ", ".join(f"{count} {status}" for status, count in statuses.items())
+    print(f"Wrote {detections} detections to {out / LINES_FILE} (clouds: {counts}), and {out / PAGE_FILE}")
     if bags:
         print(summarise(mission.frame_id, mission.finds.ranked()))
     if failures:
         raise InputError("\n".join(failures))
 
 
-def _file_result(path: Path, pipeline: Pipeline, sensor: Sensor) -> Iterator[Result]:
-    points = read_cloud(path)
+def bag_results(
+    paths: Sequence[Path], pipeline: Pipeline, sensor: Sensor, asked: Mapping[Sensor, Sequence[str]]
+) -> Iterator[Result]:
+    """Yields the results of the run that those files or folders make up, as `search_bag` does."""
+    with open_bag(*paths) as bag:
+        yield from logged_search(bag, choose_topics(bag, pipeline.settings, asked, sensor), pipeline)
+
+
+def logged_search(bag: Bag, choice: TopicChoice, pipeline: Pipeline) -> Iterator[Result]:
+    """Yields the results of `search_bag`, and logs its topics, its source of poses and each new problem."""
+
+    def log_problems() -> None:
+        for problem in pipeline.mission.tally.take_news():
+            _log.warning("%s", problem)
+
+    for topic, sensor in choice.sensors.items():
+        _log.info("Reading %s from %s", SENSOR_NAMES[sensor], topic)
+    pose_source = ""
     try:
-        result = pipeline.detect_cloud(points, sensor, str(path))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        for result in search_bag(bag, choice, pipeline):
+            log_problems()
+            if result.pose_source not in ("", pose_source):
+                _log.info("Poses in '%s' come from %s", result.frame_id, pose_source := result.pose_source)
+            yield result
+    finally:
+        log_problems()
+
+
+def _file_result(path: Path, pipeline: Pipeline, sensor: Sensor) -> Iterator[Result]:
+    result = search_scan(read_scan(path), pipeline, sensor, str(path))
+    if result.sensor != sensor:
+        _log.info("%s is taken as a %s's, as its header says", path, SENSOR_NAMES[result.sensor])
     if result.problem:
         _log.warning("%s: %s", path, result.problem)
     yield result
-
-
-def bag_results(
-    path: Path, pipeline: Pipeline, sensor: Sensor, asked: Mapping[Sensor, Sequence[str]]
-) -> Iterator[Result]:
-    """Those of all clouds that can be used; then InputError, if any could not be."""
-    with open_bag(path) as bag:
-        topics, tally = sensor_topics(bag, pipeline.settings, asked, sensor), pipeline.mission.tally
-        for topic, kind in topics.items():
-            _log.info("Reading %s from %s", SENSOR_NAMES[kind], topic)
-        tally.expect(topics)
-        records = _with_progress(bag, bag.records([*topics, *pose_topics(bag, pipeline.settings)]))
-        pose_source, first_error, errors, usable = "", "", 0, 0
-        for result in replay_records(records, topics, pipeline):
-            for problem in tally.take_news():
-                _log.warning("%s", problem)
-            if result.pose_source not in ("", pose_source):
-                _log.info("Poses in '%s' come from %s", result.frame_id, pose_source := result.pose_source)
-            if result.is_error:
-                first_error, errors = first_error or f"{result.topic}: {result.problem}", errors + 1
-            else:
-                usable += 1
-                yield result
-    if errors:
-        raise InputError(f"{path}: {errors} of its clouds could not be used; the first on {first_error}")
-    if not usable:
-        raise InputError(f"{path} holds no cloud on {', '.join(topics)}")
-
-
-def _with_progress(bag: Bag, records: Iterable[Record]) -> Iterator[Record]:
-    form = "{percentage:3.0f}% |{bar}| {n} of {total} s of the bag, {remaining} left"
-    with tqdm(total=int(bag.duration_s), bar_format=form, mininterval=1, disable=bag.duration_s < _LONG_BAG_S) as bar:
-        for record in records:
-            if (done_s := min((record.time_ns - bag.start_ns) // 10**9, bar.total)) > bar.n:
-                bar.update(done_s - bar.n)
-            yield record

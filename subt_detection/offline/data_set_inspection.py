@@ -1,4 +1,4 @@
-"""A data set as training will see it: its counts, its suspect labels, and pictures."""
+"""This module shows a data set as training will see it: its counts, its suspect labels, and pictures."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ def every_label(folders: Sequence[Path]) -> DataSet:
 
 
 def census(data: DataSet) -> str:
-    """As a table. Every cloud is read."""
+    """Returns a table of the labels by class. Every cloud is read."""
     boxes: dict[str, list[Array]] = defaultdict(list)  # rows of length, width, height, points and whether it counts
     off_centre = []
     for index, entry in enumerate(tqdm(data.entries, "reading", unit="cloud", leave=False, disable=None)):
@@ -51,7 +51,7 @@ def census(data: DataSet) -> str:
 
 
 def draw_some(data: DataSet, most: int, folder: Path) -> int:
-    """Of the clouds with boxes, if there are any, evenly spread. Returns how many."""
+    """Draws an even sample of the clouds with boxes, or of all if none has any, and returns how many."""
     indices = [index for index, entry in enumerate(data.entries) if entry.labels.names] or list(range(len(data)))
     chosen = [indices[i] for i in np.linspace(0, len(indices) - 1, min(most, len(indices))).round().astype(int)]
     for index in chosen:

@@ -1,4 +1,4 @@
-"""A bag's windows as a labelCloud folder, pre-labelled with the finds of the whole run."""
+"""This module writes a bag's windows as a labelCloud folder, pre-labelled with the finds of the whole run."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -10,7 +10,6 @@ import numpy as np
 from subt_detection.datasets import labelcloud
 from subt_detection.datasets.extract_record import RECORD_FILE, ExtractRecord, WindowRecord
 from subt_detection.datasets.labels import Labels
-from subt_detection.errors import InputError
 from subt_detection.formats.cloud_files import read_cloud
 from subt_detection.formats.pcd import write_pcd
 from subt_detection.geometry.arrays import Array
@@ -23,15 +22,17 @@ from subt_detection.settings import Sensor
 from subt_detection.tracking.mission import Mission
 from subt_detection.tracking.result import Result
 
-_LEAST_SIGHTINGS = 2  # Fewer than confirm a find: a wrong box is deleted sooner than a missing one is noticed.
-_LEAST_POINTS = 5  # A box round fewer would look wrong in that window, and be deleted from all.
+_MIN_SIGHTINGS = 2  # Fewer than confirm a find: a wrong box is deleted sooner than a missing one is noticed.
+_MIN_POINTS = 5  # A box round fewer would look wrong in that window, and be deleted from all.
 
 
 @dataclass(frozen=True)
 class _Window:
+    """A _Window is one that has been written, and awaits its labels."""
+
     cloud: Path
     stamp_s: float
-    pose: Array | None  # if it was placed: in `frame_id`, and once the run is over, in the frame of the finds
+    pose: Array | None  # if it had poses: in `frame_id`, and once the run is over, in the frame of the finds
     detections: Labels
     frame_id: str
 
@@ -39,29 +40,29 @@ class _Window:
 def extract(
     results: Iterable[Result], pipeline: Pipeline, folder: Path, classes: Sequence[str], every_s: float
 ) -> list[Labels]:
-    """Write a window of each topic every so often, and return their labels. With no `classes`, all are negatives."""
+    """Writes a window of each topic every so often, and returns their labels. With no `classes`, all are negatives."""
     for name in ("pointclouds", "labels"):
         (folder / name).mkdir(parents=True)
     (sensor,) = pipeline.detectors
-    windows = _written_windows(results, pipeline, folder / "pointclouds", every_s)
-    seen = [find for find in pipeline.mission.finds.ranked() if find.sightings >= _LEAST_SIGHTINGS and classes]
-    finds, places, written = Labels.of([(find.box, find.label) for find in seen]), {}, []
+    windows = _write_windows(results, pipeline, folder / "pointclouds", every_s)
+    seen = [find for find in pipeline.mission.finds.ranked() if find.sightings >= _MIN_SIGHTINGS and classes]
+    finds, records, written = Labels.of([(find.box, find.label) for find in seen]), {}, []
     for window in windows:
         labels = window.detections if classes else Labels.of([])
         if window.pose is not None:
             points = np.ascontiguousarray(read_cloud(window.cloud))
             boxes = [transform_box(box, np.linalg.inv(window.pose)) for box in finds.boxes]
-            shown = [i for i, box in enumerate(boxes) if inside(points, box, 0.0).sum() >= _LEAST_POINTS]
+            shown = [i for i, box in enumerate(boxes) if inside(points, box, 0.0).sum() >= _MIN_POINTS]
             labels = Labels.of([(boxes[i], finds.names[i]) for i in shown])
-            places[window.cloud.stem] = WindowRecord(window.stamp_s, window.pose, shown)
+            records[window.cloud.stem] = WindowRecord(window.stamp_s, window.pose, shown)
         labelcloud.write_label_file(folder / "labels" / f"{window.cloud.stem}.json", window.cloud, labels)
         written.append(labels)
-    labelcloud.write_classes(folder, classes or pipeline.detectors[sensor].model.manifest.classes)
-    ExtractRecord(pipeline.settings.of(sensor).max_range_m, finds, places).write(folder / RECORD_FILE)
+    labelcloud.write_classes(folder, classes or list(pipeline.detectors[sensor].thresholds))
+    ExtractRecord(pipeline.settings.of(sensor).max_range_m, finds, records).write(folder / RECORD_FILE)
     return written
 
 
-def _written_windows(results: Iterable[Result], pipeline: Pipeline, folder: Path, every_s: float) -> list[_Window]:
+def _write_windows(results: Iterable[Result], pipeline: Pipeline, folder: Path, every_s: float) -> list[_Window]:
     windows: list[_Window] = []
     last_s: dict[str, float] = {}
     for result in results:
@@ -78,20 +79,18 @@ def _written_windows(results: Iterable[Result], pipeline: Pipeline, folder: Path
         level = [replace(found, tilt=levelling @ found.tilt).upright() for found in result.detections]
         detections = Labels.of([(found.box, found.label) for found in level])
         windows.append(_Window(cloud, stamp_s, pose if result.posed else None, detections, result.frame_id))
-    if not windows:
-        raise InputError("the bag gave no window with points")
     return [_in_frame_of_finds(window, pipeline.mission) for window in windows]
 
 
 def _in_frame_of_finds(window: _Window, mission: Mission) -> _Window:
-    """One from before the odometry changed its frame stands alone."""
+    """Returns the window with its pose among the finds, or with none if the odometry has changed its frame since."""
     if window.pose is None or window.frame_id != mission.alignment.state.odom_frame:
         return replace(window, pose=None)
     return replace(window, pose=mission.path.map_from_odom(np.array([window.stamp_s]))[0] @ window.pose)
 
 
 def _levelling(points: Array, sensor: Sensor) -> Array:
-    """Without TF, a LiDAR is taken to be level, and a camera is levelled on the ground that it sees."""
+    """Returns the rotation that levels a cloud without TF: none for a LiDAR's, and by the ground for a camera's."""
     if sensor == "lidar":
         return np.eye(3)
     axes = to_body_axes(points)

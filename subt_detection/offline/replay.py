@@ -1,43 +1,106 @@
-"""A bag, run through the pipeline as fast as it goes."""
+"""This module runs a bag through the pipeline as fast as it goes, for `detect`, `inspect` and `extract` alike."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
 
-from subt_detection.errors import InputError
+from tqdm import tqdm
+
+from subt_detection.errors import InputError, until_failure
+from subt_detection.formats.bag_sweeps import IMAGE_TYPES, SweepDecoder
 from subt_detection.formats.bags import Bag, Record
-from subt_detection.formats.messages import ODOMETRY_TYPE, PATH_TYPE, decode_odometry, decode_path, decode_transforms
-from subt_detection.formats.pointcloud2 import decode_cloud
-from subt_detection.offline.topics import pose_topics
+from subt_detection.formats.messages import (
+    CAMERA_INFO_TYPE,
+    ODOMETRY_TYPE,
+    PATH_TYPE,
+    decode_odometry,
+    decode_path,
+    decode_transforms,
+)
+from subt_detection.offline.slam_path import candidate_path_topics, merge_doubles
+from subt_detection.offline.topics import TopicChoice, pose_topics
 from subt_detection.pipeline import Pipeline
 from subt_detection.settings import Sensor
 from subt_detection.tracking.result import Result
 
-
-def replay(bag: Bag, topics: Mapping[str, Sensor], pipeline: Pipeline) -> Iterator[Result]:
-    return replay_records(bag.records([*topics, *pose_topics(bag, pipeline.settings)]), topics, pipeline)
+_LONG_BAG_S = 20  # It gets a progress bar.
 
 
-def replay_records(records: Iterable[Record], topics: Mapping[str, Sensor], pipeline: Pipeline) -> Iterator[Result]:
-    """The time of recording is the clock, so a sweep waits for late TF as it would have live.
+def search_bag(bag: Bag, choice: TopicChoice, pipeline: Pipeline, seconds: float = math.inf) -> Iterator[Result]:
+    """Yields the results of all usable clouds in the bag's first seconds, and notes its problems in the tally.
+
+    Then it raises InputError if any cloud could not be used, the bag is damaged, or nothing could be searched.
+    """
+    tally = pipeline.mission.tally
+    tally.expect(choice.sensors)
+    for warning in choice.warnings:
+        tally.note(warning)
+    failures: list[str] = []
+    first_error, errors, searched = "", 0, False
+    cause = "no cloud came" if seconds >= bag.duration_s else f"no cloud came in its first {seconds:g} s"
+    results = replay(bag, choice.sensors, pipeline, seconds)
+    for result in until_failure(results, failures):
+        cause = f"{result.topic}: {result.problem}"
+        searched |= result.status == "ok"
+        if result.is_error:
+            first_error, errors = first_error or cause, errors + 1
+        else:
+            yield result
+    if errors:
+        failures.append(f"{bag.path}: {errors} of its clouds could not be used; the first on {first_error}")
+    if not searched and first_error != cause:
+        failures.append(f"nothing in {bag.path} could be searched: {cause}")
+    if failures:
+        raise InputError("\n".join(failures))
+
+
+def replay(bag: Bag, topics: Mapping[str, Sensor], pipeline: Pipeline, seconds: float = math.inf) -> Iterator[Result]:
+    """Yields the results of those sensors' topics in the bag's first seconds."""
+    decoder = SweepDecoder()
+    for topic in topics:
+        if bag.topics.get(topic) in IMAGE_TYPES:
+            decoder.add_camera(bag, topic)
+    path_topics = [] if pipeline.settings.path_topic else candidate_path_topics(bag)
+    wanted = [*topics, *decoder.info_topics.values(), *pose_topics(bag, pipeline.settings), *path_topics]
+    last_paths: dict[str, Record] = {}
+
+    def records() -> Iterator[Record]:
+        for record in _with_progress(bag.records(wanted, seconds), min(seconds, bag.duration_s)):
+            if record.topic in path_topics:
+                last_paths[record.topic] = record
+            else:
+                yield record
+
+    failures: list[str] = []
+    yield from until_failure(replay_records(records(), topics, pipeline, decoder), failures)
+    merge_doubles(last_paths.values(), pipeline)
+    if failures:
+        raise InputError(failures[0])
+
+
+def replay_records(
+    records: Iterable[Record], topics: Mapping[str, Sensor], pipeline: Pipeline, decoder: SweepDecoder | None = None
+) -> Iterator[Result]:
+    """Yields their results. The time of recording is the clock, so a sweep waits for late TF as it would have live.
 
     What is damaged is passed over; an InputError is raised once all the rest is done.
     """
-    faults: list[InputError] = []
-    for record in _up_to_damage(records, faults):
+    decoder, failures = decoder or SweepDecoder(), list[str]()
+    for record in until_failure(records, failures):
         try:
-            _feed(record, topics, pipeline)
+            _feed(record, topics, pipeline, decoder)
             yield from pipeline.results(record.time_ns / 1e9)
         except InputError as error:
-            faults[:] = faults or [error]
-    yield from pipeline.results(math.inf)
-    if faults:
-        raise faults[-1]
+            failures[:] = failures or [str(error)]
+    yield from until_failure(pipeline.results(math.inf), failures)
+    if failures:
+        raise InputError("\n".join(failures))
 
 
-def _feed(record: Record, topics: Mapping[str, Sensor], pipeline: Pipeline) -> None:
+def _feed(record: Record, topics: Mapping[str, Sensor], pipeline: Pipeline, decoder: SweepDecoder) -> None:
     if record.topic in topics:
-        now_s = record.time_ns / 1e9
-        pipeline.add_cloud(record.topic, topics[record.topic], lambda: decode_cloud(record.message()), now_s)
+        pipeline.add_cloud(record.topic, topics[record.topic], lambda: decoder.decode(record), record.time_ns / 1e9)
+    elif record.type_name == CAMERA_INFO_TYPE:
+        decoder.add_camera_info(record)
     elif record.type_name == PATH_TYPE:
         pipeline.add_path(lambda: decode_path(record.message()))
     elif record.type_name == ODOMETRY_TYPE:
@@ -47,8 +110,11 @@ def _feed(record: Record, topics: Mapping[str, Sensor], pipeline: Pipeline) -> N
             pipeline.poses.add(transform)
 
 
-def _up_to_damage(records: Iterable[Record], faults: list[InputError]) -> Iterator[Record]:
-    try:
-        yield from records
-    except InputError as error:
-        faults.append(error)
+def _with_progress(records: Iterable[Record], duration_s: float) -> Iterator[Record]:
+    form, start_ns = "{percentage:3.0f}% |{bar}| {n} of {total} s of the bag, {remaining} left", 0
+    with tqdm(total=int(duration_s), bar_format=form, mininterval=1, disable=duration_s < _LONG_BAG_S) as bar:
+        for record in records:
+            start_ns = start_ns or record.time_ns
+            if (done_s := min((record.time_ns - start_ns) // 10**9, bar.total)) > bar.n:
+                bar.update(done_s - bar.n)
+            yield record

@@ -1,77 +1,77 @@
-"""Which of a bag's topics are sensors, and of what kind."""
+"""This module chooses the topics of a bag to read: each sensor once, and the poses."""
 
 import logging
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from typing import Literal
+from dataclasses import dataclass
 
 from subt_detection.errors import InputError
 from subt_detection.formats.bags import Bag
-from subt_detection.formats.messages import CLOUD_TYPE, ODOMETRY_TYPE, PATH_TYPE, TF_TYPE, is_own_output
-from subt_detection.frontend.pose_selector import SENSOR_WORDS
+from subt_detection.formats.messages import ODOMETRY_TYPE, PATH_TYPE, TF_TYPE
+from subt_detection.offline.streams import Stream, find_streams, names_a_camera, names_a_lidar
 from subt_detection.settings import SENSORS, Sensor, Settings
 
 SENSOR_NAMES = {"lidar": "LiDAR", "rgbd": "camera"}
-_MAP_WORDS = ("map", "fused")
-_COPY_WORDS = ("registered", "deskew")
-_PROCESSED_WORDS = ("undistort", "filtered", "downsampled", "feature")  # These stand in where there is nothing else.
-_CONVERTERS = {
-    "velodyne_msgs": "velodyne_pointcloud's transform node",
-    "ouster_sensor_msgs": "ouster_ros's replay launch file",
-    "ouster_ros": "ouster_ros's replay launch file",
-    "livox_interfaces": "the Livox driver with xfer_format 0",
-    "livox_ros_driver": "the Livox driver with xfer_format 0",
-    "livox_ros_driver2": "the Livox driver with xfer_format 0",
-}
-
 
 _log = logging.getLogger(__name__)
 
 
-def sensor_topics(
-    bag: Bag, settings: Settings, asked: Mapping[Sensor, Sequence[str]], unsure: Sensor = "lidar"
-) -> dict[str, Sensor]:
-    """For each kind: the topics asked for; else those of the settings; else the one that looks like such a sensor's.
+@dataclass(frozen=True)
+class TopicChoice:
+    """A TopicChoice holds the sensors' topics to read, and a warning for each sensor that is left out."""
 
-    A topic whose name does not tell is of the kind `unsure`; beside a camera's, it is a LiDAR's.
+    sensors: dict[str, Sensor]
+    warnings: list[str]
+
+
+def choose_topics(
+    bag: Bag, settings: Settings, asked: Mapping[Sensor, Sequence[str]], unsure: Sensor = "lidar"
+) -> TopicChoice:
+    """Returns, for each kind of sensor, the topics asked for; else those of the settings; else those that seem right.
+
+    A cloud whose name does not tell is of the kind `unsure`; beside a camera, it is a LiDAR's.
     """
-    clouds = [topic for topic, kind in bag.topics.items() if kind == CLOUD_TYPE and not is_own_output(topic)]
-    if not clouds:
-        packages = [kind.partition("/")[0] for kind in bag.topics.values()]
-        advice = "".join(f". Clouds come from {how}" for package, how in _CONVERTERS.items() if package in packages)
-        bag.check_whole()
-        raise InputError(f"{bag.path} has no PointCloud2 topic, only {', '.join(bag.topics) or 'nothing'}{advice}")
-    holds = f"{bag.path} has clouds on {', '.join(clouds)}"
+    streams = {stream.topic: stream for stream in find_streams(bag)}
+    readable = [
+        one for one in streams.values() if not one.unreadable and (one.form == "cloud" or one.kind != "neither")
+    ]
+    listing = f"{bag.path} has clouds on {', '.join(one.topic for one in readable) or 'no topic'}"
     chosen: dict[str, Sensor] = {}
-    unnamed = []
+    named = {sensor: _named_topics(sensor, settings, asked, streams, listing) for sensor in SENSORS}
     for sensor in sorted(SENSORS, key=lambda one: bool(asked.get(one))):
-        named = [
-            "/" + topic.lstrip("/") for topic in asked.get(sensor) or settings.of(sensor).topics if topic != "none"
-        ]
-        missing = ", ".join(topic for topic in named if topic not in clouds)
-        if missing and asked.get(sensor):
-            raise InputError(f"{holds}, but not on {missing}")
-        if missing and settings.of(sensor).topics == Settings().of(sensor).topics:
-            unnamed.append(sensor)
-        elif missing:
-            _log.warning("%s has no clouds on %s, which %s_topics names", bag.path, missing, sensor)
-        chosen |= {topic: sensor for topic in named if topic in clouds}
-    looks = {topic: _looks_like(bag, topic) for topic in clouds if topic not in chosen}
-    if "rgbd" in (*chosen.values(), *looks.values()):
+        chosen |= dict.fromkeys(named[sensor] or [], sensor)
+
+    free = [stream for stream in readable if stream.topic not in chosen]
+    if "rgbd" in (*chosen.values(), *(stream.kind for stream in free)):
         unsure = "lidar"
-    for sensor in unnamed:
-        likely = [topic for topic, look in looks.items() if (unsure if look == "either" else look) == sensor]
-        likely = [topic for topic in likely if not any(word in topic.lower() for word in _PROCESSED_WORDS)] or likely
-        if len(likely) > 1:
-            raise InputError(f"{holds}; say which is the {SENSOR_NAMES[sensor]}'s with --{sensor}-topic, or 'none'")
-        chosen |= dict.fromkeys(likely, sensor)
+    warnings = []
+    for sensor in (one for one in SENSORS if named[one] is None):
+        candidates = [one for one in free if (unsure if one.kind == "either" else one.kind) == sensor]
+        picked = _pick_lidars(candidates) if sensor == "lidar" else _pick_cameras(candidates)
+        if picked is None:
+            name = SENSOR_NAMES[sensor]
+            raise InputError(f"{listing}; say which is the {name}'s with --{sensor}-topic, or 'none'")
+        chosen |= {stream.topic: sensor for stream in picked}
+        warnings += _other_lidars(candidates, picked) if sensor == "lidar" else []
+
+    for stream in streams.values():
+        wanted = any(stream.kind == sensor and named[sensor] != [] for sensor in SENSORS)
+        if stream.unreadable and wanted and not _is_covered(stream, [streams[topic] for topic in chosen]):
+            warnings.append(f"{stream.topic}: this sensor is not searched: {stream.unreadable}")
     if not chosen:
-        raise InputError(f"{holds}; say which is a sensor's with --lidar-topic or --rgbd-topic")
-    return chosen
+        bag.check_whole()
+        raise InputError("\n".join([_why_no_sensor(bag, listing if readable else ""), *warnings]))
+    return TopicChoice(chosen, warnings)
+
+
+def main_sensor(bag: Bag, topics: Sequence[str]) -> Sensor:
+    """Returns `rgbd` if those topics, or else all the bag's readable ones, are cameras', and otherwise `lidar`."""
+    names = ["/" + topic.lstrip("/") for topic in topics] or bag.topics
+    kinds = {stream.kind for stream in find_streams(bag) if stream.topic in names and not stream.unreadable}
+    return "rgbd" if kinds - {"neither"} == {"rgbd"} else "lidar"
 
 
 def pose_topics(bag: Bag, settings: Settings) -> list[str]:
-    """TF's, the odometry's and the corrected path's. Beside the global TF topics, namespaced ones are another tree."""
+    """Returns the topics of TF, odometry and the corrected path. Beside global TF, namespaced TF is another tree."""
 
     def of_type(kind: str) -> list[str]:
         return [topic for topic, found in bag.topics.items() if found == kind]
@@ -89,17 +89,89 @@ def pose_topics(bag: Bag, settings: Settings) -> list[str]:
     return [*([one for one in tf if one in ("/tf", "/tf_static")] or tf), *odometry, *named("path_topic", PATH_TYPE)]
 
 
-def _looks_like(bag: Bag, topic: str) -> Literal["lidar", "rgbd", "either", "neither"]:
-    """SLAM's maps and its copies of the scan are neither. A camera's own cloud may well be called 'registered'."""
+def _named_topics(
+    sensor: Sensor,
+    settings: Settings,
+    asked: Mapping[Sensor, Sequence[str]],
+    streams: Mapping[str, Stream],
+    listing: str,
+) -> list[str] | None:
+    """Returns the bag's topics that the user has named for that kind of sensor, or None if the choice is left to us."""
+    names = asked.get(sensor) or settings.of(sensor).topics
+    if not asked.get(sensor) and names == Settings().of(sensor).topics:
+        return None
+    topics = ["/" + name.lstrip("/") for name in names if name != "none"]
+    found = [topic for topic in topics if topic in streams and not streams[topic].unreadable]
+    if missing := [topic for topic in topics if topic not in found]:
+        if asked.get(sensor):
+            reasons = [f"{topic}: {streams[topic].unreadable}" for topic in missing if topic in streams]
+            raise InputError("\n".join([f"{listing}, but not on {', '.join(missing)}", *reasons]))
+        _log.warning("%s, but not on %s, which %s_topics names", listing, ", ".join(missing), sensor)
+    return None if missing and not found else found
 
-    def named(words: Sequence[str]) -> bool:
-        return any(word in topic.lower() for word in words)
 
-    if named(_MAP_WORDS):
-        return "neither"
-    frame_id = ""
-    with suppress(InputError, StopIteration):  # Damage is reported when the topic is read.
-        frame_id = next(bag.records([topic])).message().header.frame_id
-    if "optical" in frame_id or (named(SENSOR_WORDS["rgbd"]) and not named(SENSOR_WORDS["lidar"])):
-        return "rgbd"
-    return "neither" if named(_COPY_WORDS) else "lidar" if named(SENSOR_WORDS["lidar"]) else "either"
+def _pick_lidars(candidates: list[Stream]) -> list[Stream] | None:
+    """Returns one cloud, and the packets that it was not made of; or None if several clouds are as likely."""
+    packets = [one for one in candidates if one.form == "packets"]
+    clouds = [one for one in candidates if one.form == "cloud" and not one.is_processed]
+    if packets:
+        clouds = [one for one in clouds if one.kind == "lidar" or any(map(one.is_cloud_of, packets))]
+    elif not clouds:
+        clouds = candidates
+    clouds = [one for one in clouds if one.topic in Settings().lidar_topics] or clouds
+    if len(clouds) > 1:
+        return packets or None
+    return clouds + [one for one in packets if not _is_covered(one, clouds)]
+
+
+def _pick_cameras(candidates: list[Stream]) -> list[Stream] | None:
+    """Returns one stream of each camera, or None if several clouds may be a camera's and their names do not tell."""
+    if sum(one.kind == "either" and not one.is_processed for one in candidates) > 1:
+        return None
+
+    def is_derived(stream: Stream) -> bool:
+        return stream.is_processed or (stream.form == "cloud" and not names_a_camera(stream.frame_id))
+
+    def rank(stream: Stream) -> tuple[bool, bool, bool, int]:
+        # Depth that is aligned to the colour camera is cut to its narrower view; a compressed topic's name is longer.
+        is_aligned = any(word in stream.topic for word in ("aligned", "_to_", "registered"))
+        return stream.is_processed, stream.form != "cloud", is_aligned, len(stream.topic)
+
+    picked: list[Stream] = []
+    for stream in sorted(candidates, key=rank):
+        namespace = stream.topic.split("/")[1]
+        beside_its_source = is_derived(stream) and any(
+            one.topic.split("/")[1] == namespace and one.device < stream.device for one in candidates
+        )
+        if not beside_its_source and not any(map(stream.is_same_camera, picked)):
+            picked.append(stream)
+    return picked
+
+
+def _is_covered(stream: Stream, chosen: list[Stream]) -> bool:
+    """Returns whether one of the chosen streams shows the same sensor."""
+    if stream.kind == "rgbd":
+        return any(stream.is_same_camera(one) for one in chosen if one.kind == "rgbd")
+    lidars = [one for one in chosen if one.kind != "rgbd"]
+    return any(one.is_cloud_of(stream) if one.form == "cloud" else one.device == stream.device for one in lidars)
+
+
+def _other_lidars(candidates: list[Stream], picked: list[Stream]) -> list[str]:
+    """Returns a warning for each cloud that was passed over, though its name and frame are another LiDAR's."""
+    return [
+        f"{stream.topic}: this LiDAR is not searched; to search several, name each with --lidar-topic"
+        for stream in candidates
+        if stream.form == "cloud"
+        and stream.kind == "lidar"
+        and not stream.is_processed
+        and names_a_lidar(stream.frame_id)
+        if not any(stream.frame_id == one.frame_id or stream.device == one.device for one in picked)
+    ]
+
+
+def _why_no_sensor(bag: Bag, listing: str) -> str:
+    if listing:
+        return f"{listing}; say which is a sensor's with --lidar-topic or --rgbd-topic"
+    return (
+        f"{bag.path} has no clouds, depth images or packets that can be read, only {', '.join(bag.topics) or 'nothing'}"
+    )

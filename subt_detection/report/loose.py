@@ -36,6 +36,7 @@ class LooseDetections:
             if len(self.best) < _MOST or found.score > self.best[-1].record["score"]:
                 stamp_s = result.sweep.stamp_s if result.topic else None
                 place = {"source": source, "frame_id": result.frame_id, "first_seen": stamp_s, "last_seen": stamp_s}
-                points = points_near(rotate_points(result.points, np.ascontiguousarray(found.tilt.T)), found.box)
+                box = found.box - np.pad(found.tilt.T @ result.origin, (0, 4))
+                points = points_near(rotate_points(result.points, np.ascontiguousarray(found.tilt.T)), box)
                 self.best.append(LooseDetection(detection_record(found) | place, points, float(found.box[6])))
                 self.best = sorted(self.best, key=lambda one: -one.record["score"])[:_MOST]

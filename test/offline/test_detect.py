@@ -1,21 +1,23 @@
 import json
 import re
 import shutil
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
+from subt_detection import Detector
 from subt_detection.cli.main import main
 from subt_detection.detectors.detection import LABELS
+from subt_detection.errors import InputError
 from subt_detection.formats.bag_writer import write_bag
 from subt_detection.formats.bags import open_bag
 from subt_detection.formats.pcd import write_pcd
+from subt_detection.formats.pointcloud2 import decode_cloud
 from subt_detection.offline.replay import replay
 from subt_detection.paths import DEMO_BAG
 from subt_detection.pipeline import Pipeline, load_detectors
@@ -141,7 +143,7 @@ def test_every_kind_of_file_gives_the_same_detections(tmp_path, windows):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt, OSError(28, "No space left on device")])
@@ -153,17 +155,38 @@ def test_a_run_that_ends_early_leaves_the_earlier_results_whole(tmp_path, first_
     write_bag(tmp_path / "b", first_second[:40])
     detect(tmp_path / "out", tmp_path / "a")
     earlier = contents(tmp_path / "out")
-    assert sorted(earlier) == ["detections.jsonl", "finds.json", "report.html", "scene.npz"]
+    assert sorted(earlier) == [".inputs.json", "detections.jsonl", "finds.json", "report.html", "scene.npz"]
     monkeypatch.setattr("subt_detection.tracking.scene_file.SavedScene.write", fail)  # the last to be written
     assert detect(tmp_path / "out", tmp_path / "b") != 0
     assert contents(tmp_path / "out") == earlier
 
 
-def test_a_run_on_files_leaves_no_finds_of_an_earlier_bag_beside_its_results(tmp_path, first_second, windows):
-    write_bag(tmp_path / "a", first_second)
-    np.save(tmp_path / "a.npy", windows[0].points)
-    assert [detect(tmp_path / "out", tmp_path / name) for name in ("a", "a.npy")] == [0, 0]
-    assert sorted(contents(tmp_path / "out")) == ["detections.jsonl", "report.html"]
+def test_another_inputs_results_are_moved_aside_and_its_own_are_replaced(tmp_path, first_second, windows, caplog):
+    out, runs = tmp_path / "out", []
+    write_bag(tmp_path / "a", first_second[:30])
+    write_bag(tmp_path / "b", first_second[:40])
+    np.save(tmp_path / "c.npy", windows[0].points)
+    out.mkdir()
+    (out / "finds.json").write_text("as a node saved it")
+    for name in ("a", "b", "c.npy", "a"):
+        runs.append({name: content for name, content in contents(out).items() if name != ".inputs.json"})
+        caplog.clear()
+        assert detect(out, tmp_path / name) == 0
+        assert "were moved to" in caplog.text
+        assert (out / "finds.json").exists() == (name != "c.npy")
+    assert detect(out, tmp_path / "b/../a", "--min-score", 0.9) == 0
+    earlier = [contents(folder) for folder in (out / "earlier").iterdir()]
+    assert len(earlier) == 4
+    assert all(run in earlier for run in runs)
+
+
+@pytest.mark.parametrize("changed", ["a.npy", "out/report.html"])
+def test_results_are_kept_if_they_or_their_input_have_been_rewritten(tmp_path, changed):
+    np.save(tmp_path / "a.npy", np.empty((0, 3)))
+    detect(tmp_path / "out", tmp_path / "a.npy")
+    (tmp_path / changed).write_bytes((tmp_path / changed).read_bytes() + b" ")
+    detect(tmp_path / "out", tmp_path / "a.npy")
+    assert len(list(tmp_path.glob("out/earlier/*/report.html"))) == 1
 
 
 def test_a_malformed_cloud_in_a_bag_is_named_and_the_others_are_searched(tmp_path, first_second, capsys):
@@ -172,7 +195,7 @@ def test_a_malformed_cloud_in_a_bag_is_named_and_the_others_are_searched(tmp_pat
     entries.insert(at, replace(entries[at], message=replace(entries[at].message, height=7)))
     write_bag(tmp_path / "a", entries)
     assert detect(tmp_path, tmp_path / "a") == 1
-    assert "1 of its clouds could not be used; the first on /velodyne_points: the cloud has" in capsys.readouterr().err
+    assert "1 of its clouds could not be used; the first on /velodyne_points: its data has" in capsys.readouterr().err
     assert [line["status"] for line in read_lines(tmp_path)] == ["ok"] * 5
 
 
@@ -183,55 +206,6 @@ def test_a_long_bag_shows_progress_and_a_short_one_does_not(tmp_path, first_seco
         )
         detect(tmp_path, tmp_path / name)
         assert ("60 of 60 s of the bag" in capsys.readouterr().err) == shown
-
-
-@pytest.mark.parametrize(
-    ("kind", "advice"),
-    [("velodyne_msgs/VelodyneScan", "velodyne_pointcloud"), ("livox_ros_driver2/CustomMsg", "xfer_format 0")],
-)
-def test_a_bag_of_packets_says_what_converts_them(tmp_path, capsys, kind, advice):
-    with closing(sqlite3.connect(tmp_path / "a.db3")) as database, database:
-        database.execute("CREATE TABLE topics AS SELECT 1 AS id, '/packets' AS name, ? AS type", [kind])
-        database.execute("CREATE TABLE messages AS SELECT 1 AS id, 1 AS topic_id, 5 AS timestamp, x'00' AS data")
-    assert detect(tmp_path, tmp_path / "a.db3") == 1
-    assert re.search(f"no PointCloud2 topic, only /packets.*{advice}", capsys.readouterr().err)
-
-
-@pytest.mark.parametrize(
-    ("topics", "options", "message"),
-    [
-        (
-            ["/ouster/points", "/lio_sam/mapping/map_global", "/subt_detection/window"],
-            [],
-            "LiDAR from /ouster/points\n",
-        ),
-        (
-            ["/zed/point_cloud/cloud_registered", "/zed/mapping/fused_cloud"],
-            [],
-            "camera from /zed/point_cloud/cloud_reg",
-        ),
-        (
-            ["/os/points", "/lio_sam/deskew/cloud_deskewed", "/lio_sam/feature/cloud_corner"],
-            [],
-            "LiDAR from /os/points\n",
-        ),
-        (["/points_filtered"], [], "LiDAR from /points_filtered\n"),
-        (["/points", "/cloud_registered"], ["--sensor", "rgbd"], "camera from /points\n"),
-        (["/points", "/depth/points"], ["--sensor", "rgbd"], "LiDAR from /points\n"),
-        (["/front", "/rear"], ["--rgbd-topic", "rear"], "LiDAR from /front\n"),
-        (["/front", "/depth/a", "/depth/b"], ["--rgbd-topic", "none"], "LiDAR from /front\n"),
-        (["/depth/a", "/depth/b"], [], "say which is the camera's"),
-        (["/front", "/rear"], ["--lidar-topic", "rear"], "LiDAR from /rear\n"),
-        (["/front", "/rear"], [], "say which is the LiDAR's"),
-        (["/front"], ["--lidar-topic", "/back"], "has clouds on /front"),
-        ([], [], "no PointCloud2 topic, only /tf_static"),
-    ],
-)
-def test_the_sensors_topics_are_found_or_asked_for(tmp_path, first_second, caplog, capsys, topics, options, message):
-    sweep = next(entry for entry in first_second if entry.topic == "/velodyne_points")
-    write_bag(tmp_path / "a", [first_second[0], *(replace(sweep, topic=topic) for topic in topics)])
-    assert detect(tmp_path, tmp_path / "a", *options) == (0 if " from " in message else 1)
-    assert message in caplog.text + capsys.readouterr().err
 
 
 def test_a_bag_of_a_camera_alone_gives_its_casualty(tmp_path):
@@ -252,6 +226,51 @@ def test_a_bag_cut_short_keeps_its_finds_and_names_the_repair(tmp_path, capsys):
     assert len(confirmed_finds(tmp_path)) >= 3
 
 
-def test_two_bags_are_not_mixed_into_one_list_of_finds(tmp_path, capsys):
-    assert detect(tmp_path, DEMO_BAG, DEMO_BAG) == 1
-    assert "a bag is one run" in capsys.readouterr().err
+def test_two_bags_are_not_mixed_into_one_list_of_finds(tmp_path, first_second, capsys):
+    write_bag(tmp_path / "a", first_second)
+    assert detect(tmp_path, DEMO_BAG, tmp_path / "a") == 1
+    assert "not parts of one run" in capsys.readouterr().err
+
+
+def test_boxes_stay_in_the_coordinates_of_a_file_with_a_viewpoint(tmp_path, windows):
+    write_pcd(tmp_path / "a.pcd", windows[5].points)
+    write_pcd(tmp_path / "b.pcd", windows[5].points + np.array([40, -30, 5]))
+    moved = (tmp_path / "b.pcd").read_bytes().replace(b"VIEWPOINT 0 0 0 1 0 0 0", b"VIEWPOINT 40 -30 5 0.6 0 0 0.8")
+    (tmp_path / "b.pcd").write_bytes(moved)
+    assert detect(tmp_path, tmp_path / "a.pcd", tmp_path / "b.pcd") == 0
+    plain, shifted = ([one["center"] for one in line["detections"]] for line in read_lines(tmp_path))
+    assert plain
+    np.testing.assert_allclose(sorted(shifted), np.add(sorted(plain), [40, -30, 5]), atol=0.05)
+
+
+def test_realsense_viewers_ply_is_a_cameras_with_y_up_and_z_backwards(tmp_path):
+    points = decode_cloud(demo_entries(CAMERA_TOPIC)[7].message).points
+    np.save(tmp_path / "a.npy", points)
+    header = "ply\nformat binary_little_endian 1.0\ncomment pointcloud saved from Realsense Viewer\n"
+    header += f"element vertex {len(points)}\n" + "".join(f"property float32 {axis}\n" for axis in "xyz")
+    (tmp_path / "a.ply").write_bytes(f"{header}end_header\n".encode() + (points * np.float32([1, -1, -1])).tobytes())
+    found = []
+    for arguments in ([tmp_path / "a.npy", "--sensor", "rgbd"], [tmp_path / "a.ply"]):
+        assert detect(tmp_path, *arguments) == 0
+        found.append(read_lines(tmp_path)[0]["detections"][0])
+    assert found[0]["label"] == found[1]["label"] == "casualty"
+    optical, viewer = (Rotation.from_quat(one["orientation"]).as_matrix() for one in found)
+    np.testing.assert_allclose(found[1]["center"], np.multiply(found[0]["center"], [1, -1, -1]), atol=2e-3)
+    np.testing.assert_allclose(viewer, np.diag([1, -1, -1]) @ optical, atol=1e-3)
+
+
+def test_the_python_interface_gives_the_detections_of_a_file(tmp_path, windows):
+    points = np.vstack([windows[5].points, np.full(3, np.nan)])
+    np.save(tmp_path / "a.npy", points)
+    detect(tmp_path, tmp_path / "a.npy")
+    detector = Detector()
+    assert [asdict(one) for one in detector.detect(points)] == read_lines(tmp_path)[0]["detections"] != []
+    with pytest.warns(UserWarning, match="millimetres"):
+        assert detector.detect(1000 * points) == []
+    with pytest.raises(InputError, match="a row of x, y, z"):
+        detector.detect(points.T)
+
+
+def test_importing_the_package_loads_no_library():
+    program = "import sys, subt_detection; sys.exit(bool({'numpy', 'numba', 'onnxruntime'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

@@ -29,9 +29,10 @@ def test_a_bags_topics_layout_times_tf_units_and_up_are_told(capsys):
         "base_link -> velodyne: static",
         r"odom -> base_link: 49 updates, the last recorded 0.030 s after",
         "Poses come from TF",
-        "Nothing would stop detection",
+        "No problem shows in the first 1 s.\nThe rest was not read",
     ]:
         assert re.search(expected, text), expected
+    assert "Nothing would stop" not in text
 
 
 def test_what_would_stop_detection_in_a_bag_is_told(tmp_path, capsys):
@@ -56,4 +57,4 @@ def test_a_files_units_and_up_are_told(tmp_path, capsys, factor, status, told):
 def test_a_bad_file_among_many_is_named(tmp_path, capsys):
     (tmp_path / "bad.bag").write_text("text")
     status, text = inspect(capsys, tmp_path / "bad.bag", DEMO_BAG, "--seconds", 0.5)
-    assert (status, "bad.bag cannot be opened" in text, "Nothing would stop" in text) == (1, True, True)
+    assert (status, "bad.bag cannot be opened" in text, "No problem shows" in text) == (1, True, True)

@@ -125,9 +125,10 @@ def test_a_path_without_stamps_of_the_run_is_named_and_moves_nothing():
     assert lap.mission.frame_id == "odom"
 
 
-def test_detect_follows_a_bags_path(tmp_path):
+@pytest.mark.parametrize("config", ["path_topic: path", "threads: 2"], ids=["named", "found"])
+def test_detect_follows_a_bags_path(tmp_path, config):
     write_bag(tmp_path / "a", demo_driven_twice())
-    (tmp_path / "a.yaml").write_text("path_topic: path")
+    (tmp_path / "a.yaml").write_text(config)
     assert main(["detect", str(tmp_path / "a"), "--out", str(tmp_path), "--config", str(tmp_path / "a.yaml")]) == 0
     finds = confirmed_finds(tmp_path)
     assert demo_artifacts_among((find["label"], find["center"]) for find in finds) == ALL_OF_THE_DEMO

@@ -1,0 +1,58 @@
+"""This module keeps `detect` from writing over results that are not those of the same input."""
+
+import json
+import logging
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from subt_detection.formats.atomic import replacing
+from subt_detection.formats.bag_files import bag_files
+from subt_detection.report.page import PAGE_FILE
+from subt_detection.tracking.finds_file import FINDS_FILE
+from subt_detection.tracking.scene_file import SCENE_FILE
+
+LINES_FILE, PICTURE_FILE = "detections.jsonl", "finds.png"
+_RESULT_FILES = (LINES_FILE, PAGE_FILE, FINDS_FILE, SCENE_FILE)
+_RECEIPT_FILE = ".inputs.json"  # It says which input gave the results. Without it, they are taken for another's.
+
+_log = logging.getLogger(__name__)
+
+
+def move_other_results_aside(out: Path, inputs: Sequence[Path]) -> None:
+    """Moves the results in `out` to a new folder below it, unless they are just as these inputs left them."""
+    with suppress(FileNotFoundError):
+        if (out / _RECEIPT_FILE).read_bytes() == _receipt(out, inputs):
+            return
+    if results := [out / name for name in _RESULT_FILES if (out / name).exists()]:
+        written = time.localtime(max(path.stat().st_mtime for path in results))
+        name = time.strftime("%Y-%m-%d_%H-%M-%S", written)
+        folders = (out / "earlier" / (f"{name}_{number}" if number > 1 else name) for number in count(1))
+        folder = next(one for one in folders if not one.exists())
+        folder.mkdir(parents=True)
+        for path in (*results, *out.glob(PICTURE_FILE)):
+            path.rename(folder / path.name)
+        _log.warning("%s held the results of another input; they were moved to %s", out, folder)
+
+
+def write_receipt(out: Path, inputs: Sequence[Path]) -> None:
+    with replacing(out / _RECEIPT_FILE) as draft:
+        draft.write_bytes(_receipt(out, inputs))
+
+
+def _receipt(out: Path, inputs: Sequence[Path]) -> bytes:
+    """Returns the size and time of each input and result. A new recording under an old name is another input."""
+    files = {file.resolve() for path in inputs for file in bag_files(path) or [path]}
+    files |= {file.with_name(f"{file.name}.zstd") for file in files}
+    results = [out / name for name in _RESULT_FILES]
+    states = {
+        "inputs": {str(file): state for file, state in _states(sorted(files))},
+        "results": {file.name: state for file, state in _states(results)},
+    }
+    return json.dumps(states).encode()
+
+
+def _states(files: Iterable[Path]) -> list[tuple[Path, list[int]]]:
+    return [(file, [file.stat().st_size, file.stat().st_mtime_ns]) for file in files if file.exists()]
