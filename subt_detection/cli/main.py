@@ -44,4 +44,4 @@ def _remedy(module: str) -> str:
         return "source your ROS 2 installation first"
     if module in _TRAINING_MODULES:
         return "install subt_detection with its 'train' extra"
-    return f"install it with 'pip install {'python-neo-lzf' if module == 'lzf' else module}'"
+    return "run scripts/install_pip_dependencies on a rover, or else install subt_detection again with pip"

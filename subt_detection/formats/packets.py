@@ -49,7 +49,9 @@ class VelodyneDecoder:
         try:
             import velodyne_decoder
         except ImportError:
-            raise InputError("Velodyne's packets need a module: 'pip install velodyne-decoder'") from None
+            raise InputError(
+                "packets need velodyne-decoder: scripts/install_pip_dependencies tries to install it"
+            ) from None
         self._library: Any = velodyne_decoder
         self._decoder = self._library.ScanDecoder()
 

@@ -8,7 +8,7 @@ from subt_detection.errors import InputError
 from subt_detection.formats.bags import Bag
 from subt_detection.formats.messages import ODOMETRY_TYPE, PATH_TYPE, TF_TYPE
 from subt_detection.offline.streams import Stream, find_streams, names_a_camera, names_a_lidar
-from subt_detection.settings import SENSORS, Sensor, Settings
+from subt_detection.settings import SENSORS, Sensor, Settings, camera_topics
 
 SENSOR_NAMES = {"lidar": "LiDAR", "rgbd": "camera"}
 
@@ -101,7 +101,10 @@ def _named_topics(
     if not asked.get(sensor) and names == Settings().of(sensor).topics:
         return None
     topics = ["/" + name.lstrip("/") for name in names if name != "none"]
-    found = [topic for topic in topics if topic in streams and not streams[topic].unreadable]
+    readable = [topic for topic, stream in streams.items() if not stream.unreadable]
+    if sensor == "rgbd" and not asked.get(sensor):  # As in the node, another form of the camera's data stands in.
+        topics = [next((one for one in camera_topics(topic) if one in readable), topic) for topic in topics]
+    found = [topic for topic in topics if topic in readable]
     if missing := [topic for topic in topics if topic not in found]:
         if asked.get(sensor):
             reasons = [f"{topic}: {streams[topic].unreadable}" for topic in missing if topic in streams]
@@ -132,10 +135,11 @@ def _pick_cameras(candidates: list[Stream]) -> list[Stream] | None:
     def is_derived(stream: Stream) -> bool:
         return stream.is_processed or (stream.form == "cloud" and not names_a_camera(stream.frame_id))
 
-    def rank(stream: Stream) -> tuple[bool, bool, bool, int]:
-        # Depth that is aligned to the colour camera is cut to its narrower view; a compressed topic's name is longer.
+    def rank(stream: Stream) -> tuple[bool, bool, bool, bool, int]:
+        # A RealSense's cloud, like any aligned depth, is cut to the colour camera's narrower view.
+        is_realsense_image = "/depth/image_rect_raw" in stream.topic and "optical" in stream.frame_id
         is_aligned = any(word in stream.topic for word in ("aligned", "_to_", "registered"))
-        return stream.is_processed, stream.form != "cloud", is_aligned, len(stream.topic)
+        return stream.is_processed, not is_realsense_image, stream.form != "cloud", is_aligned, len(stream.topic)
 
     picked: list[Stream] = []
     for stream in sorted(candidates, key=rank):

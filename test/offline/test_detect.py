@@ -244,7 +244,7 @@ def test_boxes_stay_in_the_coordinates_of_a_file_with_a_viewpoint(tmp_path, wind
 
 
 def test_realsense_viewers_ply_is_a_cameras_with_y_up_and_z_backwards(tmp_path):
-    points = decode_cloud(demo_entries(CAMERA_TOPIC)[7].message).points
+    points = decode_cloud(demo_entries(CAMERA_TOPIC)[2].message).points
     np.save(tmp_path / "a.npy", points)
     header = "ply\nformat binary_little_endian 1.0\ncomment pointcloud saved from Realsense Viewer\n"
     header += f"element vertex {len(points)}\n" + "".join(f"property float32 {axis}\n" for axis in "xyz")

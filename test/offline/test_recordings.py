@@ -13,8 +13,8 @@ from subt_detection.formats.pointcloud2 import decode_cloud
 from subt_detection.offline.replay import replay
 from subt_detection.pipeline import Pipeline
 from subt_detection.settings import Settings
-from test.depth_images import camera_info, depth_image
 from test.packets import VLP16_BEAMS, livox_message, message_class, velodyne_scan
+from test.rigs import depth_entries
 from test.samples import (
     ALL_OF_THE_DEMO,
     CAMERA_TOPIC,
@@ -45,22 +45,9 @@ def converted(entries, old_topic, new_topic, convert):
 
 def as_depth_images(form, topic):
     """Returns the camera's run as images, with one CameraInfo that comes after the first of them."""
-    entries = demo_entries(CAMERA_TOPIC, "/tf", "/tf_static")
-
-    def organised(cloud):
-        return np.ndarray((cloud.height * cloud.width, 3), "f4", cloud.data, 0, (cloud.point_step, 4))
-
-    def convert(cloud):
-        depths_m = organised(cloud)[:, 2].reshape(cloud.height, -1)
-        return depth_image(cloud.header, np.where(depths_m > 0, depths_m, np.nan), form)
-
-    late = [entry for entry in entries if entry.topic == CAMERA_TOPIC][3]
-    cloud = late.message
-    points = decode_cloud(cloud).points
-    info = camera_info(cloud.header, cloud.width, cloud.height, (cloud.width - 1) / np.ptp(points[:, 0] / points[:, 2]))
-    return in_order(
-        *converted(entries, CAMERA_TOPIC, topic, convert), Entry("/d435/depth/camera_info", late.time_s, info)
-    )
+    entries = depth_entries(topic, form)
+    infos, images = entries[::2], entries[1::2]
+    return in_order(*demo_entries("/tf", "/tf_static"), *images, infos[3])
 
 
 def as_livox(cloud):

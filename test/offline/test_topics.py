@@ -98,9 +98,9 @@ def test_what_cannot_be_told_is_asked(tmp_path, messages, options, text):
 
 
 REALSENSE = {
-    f"{RS}/depth/color/points": points(OPTICAL),
     f"{RS}/depth/image_rect_raw": depth(),
     f"{RS}/depth/image_rect_raw/compressedDepth": depth("16UC1; compressedDepth png"),
+    f"{RS}/depth/color/points": points(OPTICAL),
     f"{RS}/aligned_depth_to_color/image_raw": depth(frame_id="color_optical"),
     f"{RS}/depth/image_rect_raw/compressed": compressed_image(header(OPTICAL), "16UC1; jpeg compressed mono8", b"1"),
     f"{RS}/depth/camera_info": info(),
