@@ -14,7 +14,7 @@ from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.frontend.deskew import deskew
 from subt_detection.frontend.pose_selector import PoseSelector
 from subt_detection.frontend.pose_sources import LIDAR_ODOMETRY_FRAME
-from subt_detection.frontend.sensor_monitor import SensorMonitor
+from subt_detection.frontend.sensor_monitors import SensorMonitors
 from subt_detection.frontend.setup_checks import setup_warning, why_empty, why_no_ground
 from subt_detection.frontend.sweep_queue import SweepQueue
 from subt_detection.frontend.window import Window
@@ -47,18 +47,21 @@ class Pipeline:
         self.detectors = detectors
         self.poses = PoseSelector(settings)
         self.mission = Mission.new(settings)
+        self.monitors = SensorMonitors(
+            self.poses, self._finds_frame, lambda spell: self.mission.tally.note_spell(spell)
+        )
         self._queue = SweepQueue(self.poses)
         self._windower = Windower(settings)
-        self._monitors: dict[str, SensorMonitor] = {}
         self._decode_path: Callable[[], Trajectory] | None = None
         self._path_due_s = -math.inf
 
     def add_cloud(self, topic: str, sensor: Sensor, decode: Callable[[], Sweep], now_s: float) -> None:
         """Queues a sensor's message, given as the function that decodes it. A depth frame is a sweep too."""
-        if topic not in self._monitors:
-            self._monitors[topic] = SensorMonitor(sensor, self.poses.tf)
+        monitor = self.monitors.of(topic, sensor)
         try:
-            self._queue.add(topic, sensor, _thinned(decode(), sensor), now_s + self.settings.tf_timeout_s)
+            sweep = _thinned(decode(), sensor)
+            monitor.heard(sweep, now_s)
+            self._queue.add(topic, sensor, sweep, now_s + self.settings.tf_timeout_s)
         except InputError as error:
             self._queue.add_malformed(topic, str(error))
 
@@ -74,7 +77,7 @@ class Pipeline:
         # 1. Take the sweeps whose poses have come, or whose wait is over.
         for batch in self._queue.batches(now_s, newest_only=newest_only):
             for queued in batch:
-                monitor = self._monitors[queued.topic]
+                monitor = self.monitors[queued.topic]
                 if queued.dropped:
                     monitor.observe(queued, None)
                     yield self._counted(Result.of_dropped(queued, monitor.sensor))
@@ -96,6 +99,8 @@ class Pipeline:
             decode, self._decode_path = self._decode_path, None
             self._path_due_s = now_s + _PATH_PERIOD_S
             self.mission.alignment.follow(decode(), self.poses, self.settings)
+        # 7. Notice the sensors that have fallen silent.
+        self.monitors.tick(now_s)
 
     def detect_cloud(self, points: Array, sensor: Sensor, name: str = "") -> Result:
         """Returns the result of a cloud (N, 3) that stands alone, with the sensor at its origin. It gives no finds."""
@@ -138,11 +143,14 @@ class Pipeline:
 
     def _counted(self, result: Result) -> Result:
         """Returns the result with the warnings about its sensors, once it is in the tally."""
-        warnings = self._monitors[result.topic].warnings()
-        warnings += [f"{topic}: {text}" for topic in result.merged for text in self._monitors[topic].warnings()]
-        result = result.with_warnings([*warnings, self.mission.alignment.problem])
-        self.mission.tally.add(result, result.topic)
-        return result
+        warnings = [*self.monitors.warnings(result.topic, result.merged), self.mission.alignment.problem]
+        self.monitors[result.topic].answered(result.status, result.problem, result.sweep.stamp_s)
+        self.mission.tally.add_window(result, warnings)
+        return result.with_warnings([*warnings, *self.monitors.blind_warnings(result.topic, result.merged)])
+
+    def _finds_frame(self) -> tuple[str, Array]:
+        state, world_frame = self.mission.alignment.state, self.poses.source.world_frame
+        return (state.frame_id, state.map_from_odom) if state.odom_frame == world_frame else (world_frame, np.eye(4))
 
 
 def _thinned(sweep: Sweep, sensor: Sensor) -> Sweep:

@@ -69,7 +69,7 @@ class Drive:
 
     @property
     def centres(self):
-        return np.array([(person @ [0.1, 0, 0.45, 1])[:3] for person in self.people])
+        return np.array([(person @ [0.1, 0, 0.45, 1])[:3] for person in self.people]).reshape(-1, 3)
 
     def entries(self):
         """Returns the bag's entries. A sweep is taken at one instant."""

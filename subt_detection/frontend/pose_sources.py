@@ -29,6 +29,10 @@ class PoseSource(ABC):
         """Shows the source a sweep before its poses are looked up. Only LiDAR odometry needs it."""
 
     @abstractmethod
+    def newest_stamp_s(self, frame: str) -> float:
+        """Returns the stamp of the frame's newest pose, or -inf if it has none that moves."""
+
+    @abstractmethod
     def lookup(self, frame: str, times_s: Array, *, hold: bool) -> Array:
         """Returns the frame's poses (N, 4, 4) in the world frame, or raises PoseError."""
 
@@ -38,6 +42,9 @@ class TfSource(PoseSource):
 
     def __init__(self, world_frame: str, tf: PoseBuffer) -> None:
         super().__init__("TF", world_frame, world_frame, tf)
+
+    def newest_stamp_s(self, frame: str) -> float:
+        return self._tf.newest_stamp_s(frame, self.world_frame)
 
     def lookup(self, frame: str, times_s: Array, *, hold: bool) -> Array:
         return self._tf.lookup(self.world_frame, frame, times_s, hold=hold)
@@ -52,6 +59,9 @@ class OdometrySource(PoseSource):
 
     def add(self, pose: Transform) -> None:
         self._motion.add(replace(pose, parent=self.world_frame, child=self.child_frame))
+
+    def newest_stamp_s(self, frame: str) -> float:
+        return self._motion.newest_stamp_s(self.child_frame, self.world_frame)
 
     def lookup(self, frame: str, times_s: Array, *, hold: bool) -> Array:
         mount = self._tf.lookup(self.child_frame, frame, times_s, hold=hold)

@@ -12,7 +12,7 @@ from subt_detection.geometry.poses import interpolated, is_pose, pose_row
 _HISTORY_S = 20.0
 _REWIND_S = 1.0  # A transform this much older than its link's newest means that time has started again.
 _ROUNDING_S = 1e-3
-_OTHER_CLOCK_S = 60.0
+OTHER_CLOCK_S = 1.0  # No healthy driver or odometry is this late.
 _RIVAL_S = 5.0  # A parent that has been silent for longer was replaced, and is no second one.
 
 
@@ -87,6 +87,12 @@ class PoseBuffer:
         up, down = (self._chained(frames[: frames.index(shared)], times_s, hold) for frames in (ups, downs))
         return np.asarray(np.linalg.inv(down) @ up)
 
+    def newest_stamp_s(self, frame: str, ancestor: str) -> float:
+        """Returns the last time for which all moving links above the frame, up to `ancestor`, are known; or -inf."""
+        frames = self.ancestry(frame)
+        links = [self._link(child) for child in frames[: frames.index(ancestor) if ancestor in frames else 0]]
+        return min((link.stamps_s[-1] for link in links if not link.static), default=-math.inf)
+
     def links(self, first: str, second: str) -> bool:
         return self.ancestry(first)[-1] == self.ancestry(second)[-1]
 
@@ -144,8 +150,8 @@ class PoseBuffer:
 
 def _gap(early_s: float, late_s: float) -> str:
     gap_s, form = (late_s, "ends {} before the cloud") if late_s > early_s else (early_s, "starts {} after the cloud")
-    doubt = "the sensor's clock is wrong" + (", or TF has stopped" if late_s > early_s else "")
-    return form.format(duration_text(gap_s)) + (f": {doubt}" if gap_s > _OTHER_CLOCK_S else "")
+    doubt = "the sensor's clock is wrong" + (", or TF is late or has stopped" if late_s > early_s else "")
+    return form.format(duration_text(gap_s)) + (f": {doubt}" if gap_s > OTHER_CLOCK_S else "")
 
 
 def duration_text(seconds: float) -> str:

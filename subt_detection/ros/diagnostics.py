@@ -56,8 +56,12 @@ class Diagnostics:
         verdict.values["model"] = pipeline.settings.of(sensor).model
         verdict.values["inference provider"] = pipeline.detectors[sensor].model.provider
         verdict.values["reliability"] = cloud_input.reliability.name.lower()
+        verdict.values["last blind spell"] = pipeline.mission.tally.last_spell(
+            self._worker.heard_topics.get(topic, topic)
+        )
         if verdict.level == Level.ERROR:  # The report must tell of it too.
-            self._worker.do(lambda: pipeline.mission.tally.note(f"{cloud_input.topic}: {verdict.message}"))
+            problem = f"{cloud_input.topic}: {verdict.message}"
+            self._worker.do(lambda: pipeline.mission.tally.note(problem, is_news=False))
         return verdict
 
     def _of_finds(self, now_s: float) -> Verdict:

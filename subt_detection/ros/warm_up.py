@@ -7,6 +7,7 @@ import numpy as np
 
 from subt_detection.detectors.base import Detector
 from subt_detection.formats.pointcloud2 import Sweep
+from subt_detection.frontend.checks.alignment import Outline
 from subt_detection.geometry.overlap import iou
 from subt_detection.geometry.points import returns
 from subt_detection.geometry.pose_buffer import Transform
@@ -29,3 +30,5 @@ def warm_up(detectors: Mapping[Sensor, Detector]) -> None:
     points_near(floor, box)
     visibility(floor, box)
     iou(box[None], box[None])
+    outline = Outline(floor, np.zeros(3), 0.0)  # This runs only from a later sweep on.
+    outline.offset_from(outline)

@@ -40,6 +40,8 @@ class Worker(Thread):
         self.health: dict[str, SensorHealth] = {}
         self._clouds: dict[str, deque[SensorMessage]] = {}
         self._setting_topics: dict[str, str] = {}  # by the topics that were heard, which may stand in for these
+        self.heard_topics: dict[str, str] = {}  # the other way round: the last that was heard for each
+        self._overflowed: set[str] = set()
         for topic, sensor in self.sensors.items():
             own = settings.of(sensor)
             self.health[topic] = SensorHealth(time.monotonic(), own.stride_sweeps)
@@ -56,6 +58,7 @@ class Worker(Thread):
         health.heard(message.stamp_ns / 1e9, self._ros_now_s(), now_s)
         if len(queue) == queue.maxlen:
             health.overflowed(now_s)
+            self._overflowed.add(topic)
         queue.append(message)
         self._wake.set()
 
@@ -116,10 +119,11 @@ class Worker(Thread):
         corrections = self.pipeline.mission.alignment.corrections
         for topic, queue in self._clouds.items():
             for message in _drained(queue):
-                self._setting_topics[message.topic] = topic
-                self.pipeline.add_cloud(message.topic, self.sensors[topic], message.decode, now_s)
+                self._add_cloud(topic, message, now_s)
         for result in self.pipeline.results(now_s, newest_only=True):
             self._deliver(result)
+        for problem in self.pipeline.mission.tally.take_news():
+            self._log.warning(problem)
         self._save_and_show(at_once=self.pipeline.mission.alignment.corrections != corrections)
 
     def _pipeline_now_s(self) -> float:
@@ -129,6 +133,16 @@ class Worker(Thread):
         if self._bag_clock.stopped_s is None or any(self._clouds.values()):
             self._last_turn_s = now_s
         return self._last_turn_s
+
+    def _add_cloud(self, topic: str, message: SensorMessage, now_s: float) -> None:
+        monitors, sensor = self.pipeline.monitors, self.sensors[topic]
+        if (earlier_topic := self.heard_topics.get(topic, message.topic)) != message.topic:
+            monitors[earlier_topic].expect_no_more()
+        self.heard_topics[topic], self._setting_topics[message.topic] = message.topic, topic
+        if topic in self._overflowed:
+            self._overflowed.discard(topic)
+            monitors.of(message.topic, sensor).passed_over()
+        self.pipeline.add_cloud(message.topic, sensor, message.decode, now_s)
 
     def _deliver(self, result: Result) -> None:
         if result.status == "ok":  # Of any other, an empty message would say that nothing is there.

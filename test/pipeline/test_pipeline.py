@@ -96,9 +96,9 @@ def test_a_clock_that_is_years_off_is_named(pipeline, tf_s, tenth, gap):
 
 def test_a_sweep_that_raises_does_not_block_those_behind_it(pipeline):
     pipeline.poses.add(link("odom", "lidar"))
-    pipeline.add_cloud("/a", "lidar", given(Sweep(FLOOR, "no array", 0, "lidar")), 0)
+    pipeline.add_cloud("/a", "lidar", given(Sweep(None, None, 0, "lidar")), 0)
     feed(pipeline, 1, 2)
-    with pytest.raises(AttributeError, match="min"):
+    with pytest.raises(TypeError, match="len"):
         list(pipeline.results(0))
     assert summary(pipeline.results(0)) == [(2, "ok", "odom", 2)]
 
