@@ -17,7 +17,7 @@ import numpy as np
 import open3d
 from drives import drive
 
-from subt_detection.detectors import artifacts, resqnet
+from subt_detection.detectors import parta2, resqnet
 from subt_detection.detectors.model import Model
 from subt_detection.formats.bag_writer import write_bag
 from subt_detection.formats.bags import open_bag
@@ -40,8 +40,8 @@ _STAGES = {
     "decoding": (pipeline, "decode_cloud"),
     "de-skewing": (pipeline, "place"),
     "joining and cropping": (pipeline, "cropped"),
-    "voxels and their tables": (artifacts, "voxel_input"),
-    "RoI crops": (artifacts, "roi_crops"),
+    "voxels and their tables": (parta2, "voxel_input"),
+    "RoI crops": (parta2, "roi_crops"),
     "the ground": (resqnet, "find_ground"),
     "the heightmap": (resqnet, "project"),
     "its channels": (resqnet, "heightmap_input"),

@@ -1,13 +1,14 @@
 """This module ray-casts small drives past people, with numpy alone, and lets a test put faults into them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from subt_detection.formats.bag_writer import Entry, tf_message, write_bag
 from subt_detection.formats.bags import open_bag
+from subt_detection.formats.pointcloud2 import decode_cloud
 from subt_detection.geometry.axes import OPTICAL_TO_BODY
 from subt_detection.geometry.pose_buffer import Transform
 from subt_detection.offline.replay import replay
@@ -90,6 +91,11 @@ class Drive:
                 if (points := self.spoil(time_s, topic, points)) is not None:
                     entries.append(Entry(topic, START_S + time_s + 0.01, cloud(points, frame, stamp_s, XYZ)))
         return in_order(*entries)
+
+    def sweep(self):
+        """Returns the LiDAR's points at the start, in its own frame."""
+        entries = replace(self, seconds=0.1, route=lambda _: self.route(0)).entries()
+        return next(decode_cloud(entry.message).points for entry in entries if entry.topic == LIDAR_TOPIC)
 
     def _ranges_m(self, sensor, rays):
         origin, rays = sensor[:3, 3], rays @ sensor[:3, :3].T + 1e-12

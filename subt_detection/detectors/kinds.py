@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
-from subt_detection.detectors.artifacts import PartA2Detector, RefinedDetector, VoteNetDetector
 from subt_detection.detectors.base import Detector
 from subt_detection.detectors.model import Model
+from subt_detection.detectors.parta2 import PartA2Detector, RefinedDetector
 from subt_detection.detectors.resqnet import ContourDetector, HeatMapDetector
+from subt_detection.detectors.votenet import VoteNetDetector
 from subt_detection.errors import InputError
 
 _DETECTORS: dict[str, Callable[[Model, float | None], Detector]] = {

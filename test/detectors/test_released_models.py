@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 from subt_detection.cli.main import main
-from subt_detection.detectors.artifacts import RefinedDetector
 from subt_detection.detectors.manifest import decode_manifest, encode_manifest
 from subt_detection.detectors.model import load_model
+from subt_detection.detectors.parta2 import RefinedDetector
 from subt_detection.errors import InputError
 from test.samples import read_lines
 
@@ -43,6 +43,13 @@ def test_it_reports_what_the_release_reported(path, tmp_path):
     assert [found["label"] for found in line["detections"]] == [found["label"] for found in expected]
     for key in ("score", "center", "size", "orientation"):
         np.testing.assert_allclose([one[key] for one in line["detections"]], [one[key] for one in expected], atol=2e-3)
+
+
+def test_it_gets_past_the_limit_in_its_graph(model):
+    centres = np.array([(x, y, 0) for x in range(-7, 8, 2) for y in range(-4, 5, 2)])
+    blobs = centres[:, None] + np.random.default_rng(0).uniform(-0.05, 0.05, (40, 30, 3))
+    detections = RefinedDetector(model, 0.0).detect(blobs.reshape(-1, 3), level=True).detections
+    assert sorted(np.linalg.norm(centres - found.centre, axis=1).argmin() for found in detections) == list(range(40))
 
 
 def test_its_manifest_survives_the_current_format(model):

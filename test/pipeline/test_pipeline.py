@@ -8,8 +8,9 @@ from subt_detection.formats.bags import open_bag
 from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.offline.replay import replay
 from subt_detection.paths import DEMO_BAG, MODELS
-from subt_detection.pipeline import Pipeline, load_detectors
+from subt_detection.pipeline import load_detectors
 from subt_detection.settings import Settings
+from test.drives import Drive
 from test.samples import ALL_OF_THE_DEMO, BOTH_SENSORS, demo_artifacts_among, depth_view, given, link
 
 FLOOR = np.random.default_rng(0).uniform([1, -2, -0.6], [4, 2, -0.59], (500, 3)).astype(np.float32)
@@ -103,14 +104,16 @@ def test_a_sweep_that_raises_does_not_block_those_behind_it(pipeline):
     assert summary(pipeline.results(0)) == [(2, "ok", "odom", 2)]
 
 
-def test_new_thresholds_and_crops_hold_from_the_next_window():
-    pipeline = Pipeline(Settings(), load_detectors(Settings(lidar_model="votenet"), ["lidar"]))  # It scores any floor.
+def test_new_thresholds_and_crops_hold_from_the_next_window(pipeline):
+    clouds = {"/a": Drive().sweep()}
     pipeline.poses.add(link("odom", "lidar"))
-    (before,) = in_turn(pipeline, (1, 2), {"/a": FLOOR})
-    pipeline.retune(Settings(min_score=0.0, max_range_m=2.0, confirm_score=0.1))
-    (after,) = in_turn(pipeline, (3, 4), {"/a": FLOOR})
-    assert np.hypot(*after.points.T[:2]).max() <= 2 < np.hypot(*before.points.T[:2]).max()
-    assert (len(before.detections), bool(after.detections), pipeline.mission.finds.confirm_score) == (0, True, 0.1)
+    pipeline.retune(Settings(min_score=1.0))
+    (before,) = in_turn(pipeline, (1, 2), clouds)
+    pipeline.retune(Settings(min_score=0.5, max_range_m=6.0, confirm_score=0.1))
+    (after,) = in_turn(pipeline, (3, 4), clouds)
+    assert np.hypot(*after.points.T[:2]).max() <= 6 < np.hypot(*before.points.T[:2]).max()
+    assert (before.detections, [found.label for found in after.detections]) == ([], ["survivor"])
+    assert pipeline.mission.finds.confirm_score == 0.1
 
 
 def test_a_flooding_camera_does_not_starve_the_lidar(pipeline):

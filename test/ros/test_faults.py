@@ -18,6 +18,7 @@ from subt_detection.formats.bag_writer import write_bag
 from subt_detection.formats.pointcloud2 import decode_cloud
 from subt_detection.paths import DEMO_BAG, MODELS
 from subt_detection.ros.messages import messages
+from test.drives import Drive
 from test.ros.heard import Statuses
 from test.samples import CAMERA_TOPIC, LIDAR_TOPIC, demo_entries, demo_poses, in_order, pose_entry
 
@@ -29,16 +30,16 @@ NO_CAMERA = "rgbd_topics:=[none]"
 class Rover:
     """Publishes a floor ten times a second, and its pose so many clouds later."""
 
-    def __init__(self, bench, qos=10, topic=LIDAR_TOPIC, tf_lag=0):
+    def __init__(self, bench, qos=10, topic=LIDAR_TOPIC, tf_lag=0, points=FLOOR):
         self._node, self._stamps_ns, self.tf_lag = bench.node, [], tf_lag
-        self.spoil = lambda _: None
+        self._points, self.spoil = points, lambda _: None
         self._tf = bench.node.create_publisher(TFMessage, "/tf", 100)
         self.clouds = bench.node.create_publisher(PointCloud2, topic, qos)
         self.timer = bench.node.create_timer(0.1, self._tick)
 
     def _tick(self):
         self._stamps_ns.append(self._node.get_clock().now().nanoseconds)
-        message = messages.cloud(messages.header("lidar", self._stamps_ns[-1]), FLOOR)
+        message = messages.cloud(messages.header("lidar", self._stamps_ns[-1]), self._points)
         self.spoil(message)
         self.clouds.publish(message)
         if self.tf_lag is not None and len(self._stamps_ns) > self.tf_lag:
@@ -132,8 +133,8 @@ def test_thresholds_and_crops_change_at_run_time_once_they_are_checked(bench, de
         return bench.call(SetParameters, "/subt_detection/set_parameters", parameters=parameters).results[0]
 
     windows = bench.listen(PointCloud2, "/subt_detection/window")
-    Rover(bench)
-    bench.start_node(NO_CAMERA, "lidar_model:=parta2_compact")  # It gives even bare floor a score.
+    Rover(bench, points=Drive().sweep())
+    bench.start_node(NO_CAMERA, "min_score:=1.0")
     bench.until(lambda: windows and detections)
     assert not detections[-1].detections
     for name, value, reason in [
@@ -148,9 +149,9 @@ def test_thresholds_and_crops_change_at_run_time_once_they_are_checked(bench, de
     assert (
         bench.call(GetParameters, "/subt_detection/get_parameters", names=["max_range_m"]).values[0].double_value == 8
     )
-    for name, value in [("max_range_m", 2), ("min_score", 0.0), ("body_max_m", [0.6, 0.4, 1.0])]:
+    for name, value in [("max_range_m", 6), ("min_score", 0.5), ("body_max_m", [0.6, 0.4, 1.0])]:
         assert change(name, value).successful
-    bench.until(lambda: detections[-1].detections and np.hypot(*decode_cloud(windows[-1]).points.T[:2]).max() <= 2)
+    bench.until(lambda: detections[-1].detections and np.hypot(*decode_cloud(windows[-1]).points.T[:2]).max() <= 6)
 
 
 def test_two_robots_keep_their_topics_diagnostics_and_finds_apart(bench, statuses):

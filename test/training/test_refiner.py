@@ -6,9 +6,9 @@ import pytest
 import torch
 
 from subt_detection.datasets.sample import GroundTruth, Sample
-from subt_detection.detectors.artifacts import RefinedDetector
 from subt_detection.detectors.detection import ARTIFACTS
 from subt_detection.detectors.model import load_model
+from subt_detection.detectors.parta2 import RefinedDetector
 from subt_detection.geometry.overlap import iou
 from subt_detection.training.data.roi_augmentation import augment_rois
 from subt_detection.training.data.roi_examples import RoiExamples, inference_examples, training_examples

@@ -9,7 +9,7 @@ from torch import nn
 from tqdm import tqdm
 
 from subt_detection.datasets.dataset import DataSet
-from subt_detection.detectors.artifacts import RefinedDetector
+from subt_detection.detectors.parta2 import RefinedDetector
 from subt_detection.errors import InputError
 from subt_detection.training import distributed
 from subt_detection.training.data.roi_augmentation import augment_rois

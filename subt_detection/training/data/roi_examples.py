@@ -10,7 +10,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from subt_detection.datasets.sample import GroundTruth, Sample
-from subt_detection.detectors.artifacts import RefinedDetector
+from subt_detection.detectors.parta2 import RefinedDetector
 from subt_detection.detectors.roi_crop import bearings, rotate_boxes
 from subt_detection.evaluation.average_precision import ON_IGNORED
 from subt_detection.geometry.arrays import Array
