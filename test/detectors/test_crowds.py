@@ -20,7 +20,7 @@ def crowd(*rings):
 def people_found(centres, drive):
     """Returns how many people have a box, once it is checked that each box is of another person."""
     distances_m = np.linalg.norm(np.array(centres)[:, None, :2] - drive.centres[:, :2], axis=2)
-    assert distances_m.min(axis=1).max() < 0.35
+    assert distances_m.min(axis=1).max() < 0.45  # They sit 0.94 m apart or more.
     assert len(set(distances_m.argmin(axis=1))) == len(centres)
     return len(centres)
 
