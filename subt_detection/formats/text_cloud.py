@@ -18,8 +18,10 @@ _AXIS_NAME = r"((point|points|pos|position|coord|field)[\W_]*)?{0}([\W_]+(m|metr
 
 def read_text_cloud(path: Path) -> Array:
     """Returns the columns that a header calls x, y and z, or else the first three."""
+    with path.open("rb") as file:  # Counting is far quicker than parsing, and takes no memory.
+        line_count = sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 20), b""))
+    check_limit(line_count, CLOUD_POINTS, "it", "points")
     text = path.read_text(encoding="utf-8-sig", errors="replace")
-    check_limit(text.count("\n"), CLOUD_POINTS, "it", "points")
     if "\0" in text:
         raise InputError("it is not UTF-8 text; if it is UTF-16, save it as UTF-8")
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip(" \t,;")]

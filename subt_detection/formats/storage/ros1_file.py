@@ -26,7 +26,7 @@ class Ros1File:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._names: dict[bytes, str] = {}  # of the connections' topics
-        self._chunks: list[tuple[int, int]] = []  # each one's start time, and its place in the file
+        self._chunks: list[tuple[int, int, bytes]] = []  # each one's start time, place in the file, and counts
         self.topics: dict[str, str] = {}
         self.latched: set[str] = set()
         self.start_ns = self.end_ns = 0
@@ -51,6 +51,10 @@ class Ros1File:
                 if fields[b"op"] == _MESSAGE and (topic := self._names[fields[b"conn"]]) in topics:
                     yield _time_ns(fields[b"time"]), topic, raw
 
+        def has_any(counts: bytes) -> bool:
+            """Returns whether a chunk is needed, by its count of messages for each connection."""
+            return any(self._names.get(connection) in topics for connection, _ in struct.iter_unpack("<4sI", counts))
+
         def of_chunk(at: int) -> Iterator[Stored]:
             file.seek(at)
             fields = _fields(_block(file))
@@ -61,7 +65,9 @@ class Ros1File:
                 file.seek(len(_MAGIC))
                 yield from wanted(_records(file))
             else:
-                yield from in_time_order((start_ns, of_chunk(at)) for start_ns, at in self._chunks)
+                yield from in_time_order(
+                    (start_ns, of_chunk(at)) for start_ns, at, counts in self._chunks if has_any(counts)
+                )
 
     def _index(self, records: Iterator[tuple[Fields, bytes]]) -> None:
         """Takes the topics and the span of time, from the index or from the messages themselves."""
@@ -73,7 +79,8 @@ class Ros1File:
                 if connection.get(b"latching") == b"1":
                     self.latched.add(topic)
             elif fields[b"op"] == _CHUNK_INFO:
-                self._chunks.append((_time_ns(fields[b"start_time"]), int.from_bytes(fields[b"chunk_pos"], "little")))
+                at = int.from_bytes(fields[b"chunk_pos"], "little")
+                self._chunks.append((_time_ns(fields[b"start_time"]), at, content))
             for time_ns in (_time_ns(fields[name]) for name in (b"time", b"start_time", b"end_time") if name in fields):
                 self.start_ns, self.end_ns = min(self.start_ns or time_ns, time_ns), max(self.end_ns, time_ns)
 

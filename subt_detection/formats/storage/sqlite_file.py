@@ -34,10 +34,16 @@ class SqliteFile:
 
     def messages(self, topics: Collection[str]) -> Iterator[Stored]:
         wanted = ", ".join(str(number) for number, name in self._names.items() if name in topics)
+        if not wanted:
+            return
         order = "id" if self.cut_short else "timestamp"  # The index of times may be among what was lost.
         query = f"SELECT timestamp, topic_id, data FROM messages WHERE topic_id IN ({wanted}) ORDER BY {order}"
+        number = None
         for time_ns, number, raw in self._rows(query):
             yield int(time_ns), self._names[number], raw
+        if number is None:  # `ros2 bag record -a` leaves many empty topics, and each would cost a pass over the file.
+            filled = self._rows("SELECT DISTINCT topic_id FROM messages")
+            self._names = {one: self._names[one] for (one,) in filled if one in self._names}
 
     def _rows(self, query: str) -> Iterator[Any]:
         # A recorder that died leaves its last messages in a log, which an immutable database would ignore.
