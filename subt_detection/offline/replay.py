@@ -64,10 +64,12 @@ def replay(bag: Bag, topics: Mapping[str, Sensor], pipeline: Pipeline, seconds: 
     last_paths: dict[str, Record] = {}
 
     def records() -> Iterator[Record]:
-        for record in _with_progress(bag.records(wanted, seconds), min(seconds, bag.duration_s)):
+        # The last clouds' poses come a little after them.
+        span_s = seconds + pipeline.settings.tf_timeout_s
+        for record in _with_progress(bag.records(wanted, span_s), min(seconds, bag.duration_s)):
             if record.topic in path_topics:
                 last_paths[record.topic] = record
-            else:
+            elif record.topic not in topics or record.time_ns - bag.start_ns <= seconds * 1e9:
                 yield record
 
     failures: list[str] = []

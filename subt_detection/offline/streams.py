@@ -130,7 +130,7 @@ def _image_stream(bag: Bag, topic: str) -> Stream:
     """Returns an image's stream. Infrared and thermal images have depth's encodings, but not its name or values."""
     image, stream = first_message(bag, topic), Stream(topic, "image", "neither")
     name = re.sub(r"_to_[a-z]+", "", base_topic(topic).lower())  # aligned_depth_to_infra1 is depth; ir_to_depth is not.
-    if _OTHER_IMAGES.search(name):
+    if _OTHER_IMAGES.search(re.sub(r".*/(?=[^/]*depth)", "", name)):  # What comes before `depth` names the device.
         return stream
     encoding = image_encoding(image) if image else "mono16"  # The name alone decides for a damaged one.
     if encoding not in DEPTH_ENCODINGS and not (encoding == "zstd" and "depth/" in name):

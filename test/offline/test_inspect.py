@@ -58,3 +58,10 @@ def test_a_bad_file_among_many_is_named(tmp_path, capsys):
     (tmp_path / "bad.bag").write_text("text")
     status, text = inspect(capsys, tmp_path / "bad.bag", DEMO_BAG, "--seconds", 0.5)
     assert (status, "bad.bag cannot be opened" in text, "No problem shows" in text) == (1, True, True)
+
+
+def test_the_end_of_the_part_that_is_read_is_no_problem(capsys):
+    entries = demo_lidar_entries(0.5)
+    last = next(entry for entry in reversed(entries) if entry.topic == LIDAR_TOPIC)
+    status, text = inspect(capsys, DEMO_BAG, "--seconds", last.time_s - entries[0].time_s + 0.001)
+    assert (status, "No problem shows" in text) == (0, True)

@@ -120,7 +120,7 @@ def test_depth_is_told_from_other_images_and_each_camera_is_searched(tmp_path):
     images = {
         "/oak/stereo/image_raw": depth(frame_id="oak"),
         "/depth/back/image": depth("32FC1", "back"),
-        "/depth/left/image": depth("mono16", "left"),
+        "/flir/depth/image": depth("mono16", "left"),
         "/tof/image_raw": depth(frame_id="tof"),
         "/depth_camera/ir/image_raw": depth(frame_id="ir"),
         "/thermal/image_raw": depth("32FC1", "thermal"),
