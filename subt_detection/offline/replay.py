@@ -62,6 +62,7 @@ def replay(bag: Bag, topics: Mapping[str, Sensor], pipeline: Pipeline, seconds: 
     path_topics = [] if pipeline.settings.path_topic else candidate_path_topics(bag)
     wanted = [*topics, *decoder.info_topics.values(), *pose_topics(bag, pipeline.settings), *path_topics]
     last_paths: dict[str, Record] = {}
+    end_s = bag.start_ns / 1e9 + min(seconds, bag.duration_s)
 
     def records() -> Iterator[Record]:
         # The last clouds' poses come a little after them.
@@ -73,27 +74,33 @@ def replay(bag: Bag, topics: Mapping[str, Sensor], pipeline: Pipeline, seconds: 
                 yield record
 
     failures: list[str] = []
-    yield from until_failure(replay_records(records(), topics, pipeline, decoder), failures)
+    yield from until_failure(replay_records(records(), topics, pipeline, decoder, end_s), failures)
     merge_doubles(last_paths.values(), pipeline)
     if failures:
         raise InputError(failures[0])
 
 
 def replay_records(
-    records: Iterable[Record], topics: Mapping[str, Sensor], pipeline: Pipeline, decoder: SweepDecoder | None = None
+    records: Iterable[Record],
+    topics: Mapping[str, Sensor],
+    pipeline: Pipeline,
+    decoder: SweepDecoder | None = None,
+    end_s: float = math.inf,
 ) -> Iterator[Result]:
     """Yields their results. The time of recording is the clock, so a sweep waits for late TF as it would have live.
 
+    The clock runs on to `end_s`, so that a sensor which died is missed, and stops there.
     What is damaged is passed over; an InputError is raised once all the rest is done.
     """
     decoder, failures = decoder or SweepDecoder(), list[str]()
     for record in until_failure(records, failures):
         try:
             _feed(record, topics, pipeline, decoder)
-            yield from pipeline.results(record.time_ns / 1e9)
+            yield from pipeline.results(min(record.time_ns / 1e9, end_s))
         except InputError as error:
             failures[:] = failures or [str(error)]
-    yield from until_failure(pipeline.results(math.inf), failures)
+    for now_s in sorted({end_s, math.inf}):
+        yield from until_failure(pipeline.results(now_s), failures)
     if failures:
         raise InputError("\n".join(failures))
 

@@ -168,3 +168,11 @@ def test_only_a_path_that_retraces_the_run_merges_doubles(tmp_path, detectors):
     with open_bag(tmp_path / "a") as bag:
         assert list(replay(bag, {LIDAR_TOPIC: "lidar"}, pipeline))
     assert (pipeline.mission.frame_id, len(pipeline.mission.finds.confirmed())) == ("odom", 8)
+
+
+def test_a_lidar_that_dies_is_missed_though_only_an_unread_topic_goes_on(tmp_path):
+    entries = demo_lidar_entries(1.0)
+    note = message_class("std_msgs/msg/String", "string data")("still recording")
+    write_bag(tmp_path / "a", [*entries, Entry("/status", entries[-1].time_s + 9, note)])
+    assert run("detect", tmp_path / "a", out=tmp_path) == 0
+    assert any(LIDAR_TOPIC in problem and "dead" in problem for problem in problems(tmp_path))
