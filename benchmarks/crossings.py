@@ -1,4 +1,4 @@
-"""Run both models on one sensor's data set, and count what each finds alone and what they find together."""
+"""This script runs both models on one sensor's data set, and counts what each finds alone and together."""
 
 from argparse import ArgumentParser
 from collections import Counter
@@ -23,8 +23,8 @@ def pipeline_of(model: str, sensor: Sensor) -> Pipeline:
     return Pipeline(settings, load_detectors(settings, [sensor]))
 
 
-def judged(detections: list[Detection], truth: GroundTruth) -> tuple[Array, int]:
-    """Which objects were found, and the number of false alarms. A person is found under either label."""
+def match(detections: list[Detection], truth: GroundTruth) -> tuple[Array, int]:
+    """Returns which objects were found, and the number of false alarms. A person is found under either label."""
     found, false_alarms = np.zeros(len(truth.boxes), bool), 0
     for one in map(Detection.upright, detections):
         alike = np.array([kind_of(label) == kind_of(one.label) for label in truth.labels], bool)
@@ -46,7 +46,7 @@ def main() -> None:
         sample, columns = data[index], []
         for model, pipeline in zip(_MODELS, pipelines, strict=True):
             detections = pipeline.detect_cloud(sample.points, args.sensor).detections
-            found, false = judged([one for one in detections if np.hypot(*one.centre[:2]) < args.within], sample.truth)
+            found, false = match([one for one in detections if np.hypot(*one.centre[:2]) < args.within], sample.truth)
             columns.append(found)
             false_alarms[model] += false
         counted = sample.truth.counted & (np.hypot(*sample.truth.boxes.T[:2]) < args.within)
@@ -57,7 +57,8 @@ def main() -> None:
     for label, seen in rows.items():
         if seen:
             print(f"| recall, {label} | {len(seen)} | {' | '.join(f'{share:.2f}' for share in np.mean(seen, 0))} |")
-    print(f"| false alarms a cloud | | {' | '.join(f'{false_alarms[model] / len(data):.2f}' for model in _MODELS)} | |")
+    rates = [f"{false_alarms[model] / len(data):.2f}" for model in _MODELS]
+    print(f"| false alarms per cloud | | {' | '.join(rates)} | |")
 
 
 if __name__ == "__main__":

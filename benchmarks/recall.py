@@ -1,4 +1,4 @@
-"""Recall of a LiDAR model against range, occlusion, speed, dust and beam count, in simulated scenes.
+"""This script measures a LiDAR model's recall against range, occlusion, speed, dust and beams, in simulated scenes.
 
 Every artifact counts, however few points it has. It is found if a box of its label overlaps it by an IoU of 0.25, at
 the model's own thresholds. Where a curve does not vary them, the window is five sweeps of a VLP-16 that is 0.6 m up
@@ -38,10 +38,12 @@ _RANGE, _HIDDEN, _SPEED, _DUST, _BEAMS = "range (m)", "hidden (%)", "speed (m/s)
 _LIDARS = {SCAN_PATTERNS[name].beams: SCAN_PATTERNS[name] for name in ("vlp16", "hdl32", "os1_64", "os1_128")}
 _USUAL = {_SPEED: 1.0, _DUST: 0.0, _BEAMS: 16}
 _VARIED = {_SPEED: (0, 0.5, 1, 2, 3), _DUST: (0, 0.5, 2, 5, 10, 20), _BEAMS: tuple(_LIDARS)}
-_PLACES = np.array(list(product(np.linspace(-0.35, 0.35, 4), repeat=3)))  # in a box
+_BOX_SAMPLES = np.array(list(product(np.linspace(-0.35, 0.35, 4), repeat=3)))  # in a unit box
 
 
 class Trial(NamedTuple):
+    """A Trial is one artifact in one window."""
+
     label: str
     range_m: float
     hidden: float
@@ -60,19 +62,19 @@ def trials(rng: Generator, scene: Scene, pipeline: Pipeline, conditions: dict[st
     detections = pipeline.detect_cloud(points, "lidar").detections
     for label, box, placed in zip(scene.labels, boxes, scene.boxes, strict=True):
         found = any(one.label == label and iou(one.box[None], box[None])[0, 0] >= MIN_IOU for one in detections)
-        yield Trial(label, float(np.hypot(*box[:2])), hidden_share(scene, placed[:3] - box[:3], box), found)
+        yield Trial(label, float(np.hypot(*box[:2])), occlusion(scene, placed[:3] - box[:3], box), found)
 
 
-def hidden_share(scene: Scene, sensor: Array, box: Array) -> float:
-    """Of the lines of sight into the box, those that end well before it."""
-    places = rotate_z(_PLACES * box[3:6], box[6]) + box[:3]
-    ranges_m = np.linalg.norm(places, axis=1)
-    ends_m = scene.surfaces.cast(sensor, places / ranges_m[:, None]).ranges_m
+def occlusion(scene: Scene, sensor: Array, box: Array) -> float:
+    """Returns the share of the lines of sight into the box that end well before it."""
+    samples = rotate_z(_BOX_SAMPLES * box[3:6], box[6]) + box[:3]
+    ranges_m = np.linalg.norm(samples, axis=1)
+    ends_m = scene.surfaces.cast(sensor, samples / ranges_m[:, None]).ranges_m
     return float((ends_m < ranges_m.min() - max(box[3:5]) / 2).mean())
 
 
-def measured(model: str, scenes: int) -> dict[str, dict[float, list[Trial]]]:
-    """The trials at each value of each factor."""
+def measure(model: str, scenes: int) -> dict[str, dict[float, list[Trial]]]:
+    """Returns the trials at each value of each factor."""
     settings = Settings(lidar_model=model)
     detectors = load_detectors(settings, ["lidar"])
     usual, far = Pipeline(settings, detectors), Pipeline(replace(settings, max_range_m=_FARTHEST_M + 1), detectors)
@@ -101,7 +103,7 @@ def main() -> None:
     parser.add_argument("--scenes", type=int, default=90)
     parser.add_argument("--out", type=Path, default=Path("recall.png"))
     args = parser.parse_args()
-    curves, figure = measured(args.model, args.scenes), Figure((13, 2.8), layout="constrained")
+    curves, figure = measure(args.model, args.scenes), Figure((13, 2.8), layout="constrained")
     panels = figure.subplots(1, len(curves), sharey=True, width_ratios=[2, 1, 1, 1, 1])
     for panel, (name, curve) in zip(panels, curves.items(), strict=True):
         values = sorted(curve)

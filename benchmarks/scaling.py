@@ -1,4 +1,4 @@
-"""Time and peak memory of `detect`'s work at the usual size of input, and at ten times that."""
+"""This script measures the time and peak memory of `detect`'s work on the usual input, and on ten times that."""
 
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -26,8 +26,8 @@ _LIDAR = Settings.lidar_topics[0]
 _LAP_S, _LAP_GAP_M = 4.0, 20.0
 
 
-def measured(source: Path, sensor: Sensor) -> str:
-    """In a process of its own, so that the peak is this input's."""
+def measure(source: Path, sensor: Sensor) -> str:
+    """Returns the time and the peak memory, as text. It runs in a process of its own, so the peak is this input's."""
     pipeline = Pipeline(Settings(), load_detectors(Settings(), [sensor]))
     warm_up(pipeline.detectors)
     times_s = []
@@ -43,19 +43,18 @@ def measured(source: Path, sensor: Sensor) -> str:
 
 
 def denser(points: Array, times: int) -> Array:
-    """More points on the same surfaces."""
-    return np.tile(points, (times, 1)) + np.random.default_rng(0).normal(0, 0.004, (times * len(points), 3)).astype(
-        "f4"
-    )
+    """Returns more points on the same surfaces."""
+    noise_m = np.random.default_rng(0).normal(0, 0.004, (times * len(points), 3))
+    return np.tile(points, (times, 1)) + noise_m.astype("f4")
 
 
-def fuller(points: Array, times: int) -> Array:
-    """More surfaces, and so more voxels."""
+def more_surfaces(points: Array, times: int) -> Array:
+    """Returns points on more surfaces, and so in more voxels."""
     return np.concatenate([rotate_z(points, 0.3 * one) + np.float32([0, 0, 0.06 * one]) for one in range(times)])
 
 
 def write_laps(folder: Path, laps: int) -> None:
-    """The demo's drive, again and again in new places."""
+    """Writes a bag of the demo's drive, again and again in new places."""
     with open_bag(DEMO_BAG) as bag:
         records = [(one.topic, one.time_ns / 1e9, one.message()) for one in bag.records([_LIDAR, "/tf", "/tf_static"])]
 
@@ -82,7 +81,7 @@ def main() -> None:
         for title, points, sensor in [
             (f"a window of {len(window):,} points", window, "lidar"),
             ("  ten times the points", denser(window, 10), "lidar"),
-            ("  ten times the surfaces", fuller(window, 10), "lidar"),
+            ("  ten times the surfaces", more_surfaces(window, 10), "lidar"),
             ("a 640 x 480 frame of a floor", frame, "rgbd"),
             ("  ten times the points ", denser(frame, 10), "rgbd"),
         ]:
@@ -93,7 +92,7 @@ def main() -> None:
             cases[title] = path, "lidar"
         for title, case in cases.items():
             with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-                print(f"{title:32}{fresh.submit(measured, *case).result()}", flush=True)
+                print(f"{title:32}{fresh.submit(measure, *case).result()}", flush=True)
 
 
 if __name__ == "__main__":

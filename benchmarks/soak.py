@@ -1,6 +1,6 @@
-"""Feed the live node a simulated VLP-16 and a 640 x 480 camera, best effort, and watch its losses, latency and memory.
+"""This script watches the live node's losses, latency and memory, under a simulated VLP-16 and 640 x 480 camera.
 
-The sensors are played by this process, on the same cores. A drive of four seconds repeats, in ten places in turn.
+It plays them itself, best effort, on the same cores. A drive of four seconds repeats, in ten places in turn.
 """
 
 import os
@@ -32,11 +32,11 @@ from subt_detection.formats.bag_writer import Entry, tf_message
 from subt_detection.formats.bags import typestore
 from subt_detection.formats.messages import decode_transforms, stamp_ns
 from subt_detection.ros.fastdds import profile_environment
-from subt_detection.settings import Settings
+from subt_detection.settings import REALSENSE_CLOUD_TOPIC, Settings
 
 _LAP_S, _PLACES, _PLACE_GAP_M = 4.0, 10, 30.0
 _PARTS = 4  # of the run, a row of the table each
-_CLOUDS = {Settings.lidar_topics[0]: "LiDAR", Settings.rgbd_topics[0]: "camera"}
+_CLOUDS = {Settings.lidar_topics[0]: "LiDAR", REALSENSE_CLOUD_TOPIC: "camera"}
 
 
 def serialised(message: Any) -> bytes:
@@ -44,7 +44,7 @@ def serialised(message: Any) -> bytes:
 
 
 class Sensors(Node):
-    """Publishes the laps, and notes what comes back."""
+    """A Sensors node publishes the laps, and notes what comes back."""
 
     def __init__(self) -> None:
         super().__init__("soak")
@@ -97,7 +97,7 @@ class Sensors(Node):
 
 
 def usage(pid: int) -> tuple[float, float, float]:
-    """Resident megabytes, those of them that are its own heap, and CPU seconds."""
+    """Returns a process's resident megabytes, those of them that are its own heap, and its CPU seconds."""
     status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
     ticks = sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]))
     resident_mb, own_mb = (int(status[name].split()[0]) * 1024 / 1e6 for name in ("VmRSS", "RssAnon"))

@@ -1,4 +1,4 @@
-"""Time each stage of the pipeline, the peers on the same windows, and `detect`, on a drive in each world."""
+"""This script times each stage, the peers on the same windows, and `detect`, on a drive in each world."""
 
 import subprocess
 import sys
@@ -17,16 +17,19 @@ import numpy as np
 import open3d
 from drives import drive
 
+from subt_detection import pipeline
 from subt_detection.detectors import parta2, resqnet
 from subt_detection.detectors.model import Model
+from subt_detection.formats.bag_sweeps import SweepDecoder
 from subt_detection.formats.bag_writer import write_bag
 from subt_detection.formats.bags import open_bag
+from subt_detection.frontend.window import Window
 from subt_detection.geometry.arrays import Array
 from subt_detection.offline.replay import replay_records
 from subt_detection.offline.topics import pose_topics
-from subt_detection.pipeline import Pipeline, load_detectors, pipeline
+from subt_detection.pipeline import Pipeline, load_detectors
 from subt_detection.ros.warm_up import warm_up
-from subt_detection.settings import Sensor, Settings
+from subt_detection.settings import REALSENSE_CLOUD_TOPIC, Sensor, Settings
 from subt_detection.simulation.plan import TRAINING_WORLDS
 from subt_detection.tracking.mission import Mission
 from subt_detection.tracking.result import Result
@@ -36,10 +39,11 @@ from subt_detection.training.recipe import Recipe, Training
 
 _DRIVE_S, _LONG_DRIVE_S, _CAMERA_HZ = 3, 10, 15
 _PEER_WINDOWS, _PEER_MS = 24, 5000  # Each peer goes through them all, again and again for that long.
+_TOPICS = {"lidar": Settings.lidar_topics[0], "rgbd": REALSENSE_CLOUD_TOPIC}
 _STAGES = {
-    "decoding": (pipeline, "decode_cloud"),
-    "de-skewing": (pipeline, "place"),
-    "joining and cropping": (pipeline, "cropped"),
+    "decoding": (SweepDecoder, "decode"),
+    "de-skewing": (pipeline, "deskew"),
+    "joining and cropping": (Window, "of"),
     "voxels and their tables": (parta2, "voxel_input"),
     "RoI crops": (parta2, "roi_crops"),
     "the ground": (resqnet, "find_ground"),
@@ -50,7 +54,7 @@ _STAGES = {
 }
 
 
-def spread(times_ms: Sequence[float]) -> str:
+def percentiles_text(times_ms: Sequence[float]) -> str:
     return "median {:.1f} ms, 95th percentile {:.1f} ms".format(*np.percentile(times_ms, [50, 95]))
 
 
@@ -61,9 +65,11 @@ def elapsed_ms(work: Callable[[], Any]) -> float:
 
 
 def timed_results(bags: Sequence[Path], sensor: Sensor, settings: Settings) -> Iterator[tuple[Result, Counter[str]]]:
-    """Each full window or frame, with the milliseconds spent since the last: in all, and in each stage."""
-    own, detectors, spent_ms = settings.of(sensor), load_detectors(settings, [sensor]), Counter[str]()
-    topics = dict.fromkeys(own.topics, sensor)
+    """Yields each full window or frame, with the milliseconds spent since the last: in all, and in each stage."""
+    own = settings.of(sensor)
+    detectors = load_detectors(settings, [sensor])
+    topics = {_TOPICS[sensor]: sensor}
+    spent_ms = Counter[str]()
     warm_up(detectors)
 
     def timed(stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -88,7 +94,8 @@ def timed_results(bags: Sequence[Path], sensor: Sensor, settings: Settings) -> I
 
 
 def report_stages(title: str, spent: Sequence[Counter[str]]) -> None:
-    print(f"{title}, from its messages to its finds: {spread([one['all'] for one in spent])}, of {len(spent)}")
+    totals_ms = [one["all"] for one in spent]
+    print(f"{title}, from its messages to its finds: {percentiles_text(totals_ms)}, of {len(spent)}")
     for stage in filter(spent[0].__contains__, _STAGES):
         print(f"  {stage:24} {np.mean([one[stage] for one in spent]):5.1f} ms on average")
 
@@ -99,7 +106,7 @@ def open3d_recipe(points: Array) -> None:
 
 
 def report_peers(windows: Sequence[Array], settings: Settings, folder: Path) -> None:
-    """The paper's VoteNet is untrained, which its time does not depend on."""
+    """Prints each peer's time. The paper's VoteNet is untrained, which its time does not depend on."""
     export(Checkpoint.untrained(Recipe(training=Training(network="votenet", preset="paper"))), folder / "paper.onnx")
     models = {"parta2": "parta2", "votenet": "votenet", "VoteNet, the paper's size": str(folder / "paper.onnx")}
     peers: dict[str, Callable[[Array], Any]] = {"the Open3D recipe": open3d_recipe}
@@ -114,11 +121,12 @@ def report_peers(windows: Sequence[Array], settings: Settings, folder: Path) -> 
         while sum(times_ms) < _PEER_MS:
             times_ms += [elapsed_ms(partial(peer, window)) for window in windows]
         medians_ms.append(np.median(times_ms))
-        print(f"  {name:26} {spread(times_ms)}: {medians_ms[0] / medians_ms[-1]:.2f} times Open3D's speed", flush=True)
+        speed = medians_ms[0] / medians_ms[-1]
+        print(f"  {name:26} {percentiles_text(times_ms)}: {speed:.2f} times Open3D's speed", flush=True)
 
 
 def report_command(window: Array, folder: Path) -> None:
-    """Start-up is the whole run on one cloud file, once the kernels are compiled."""
+    """Prints the speed of `detect`. Its start-up is the whole run on one cloud file, once the kernels are compiled."""
 
     def seconds(*arguments: str | Path) -> float:
         command = [sys.executable, "-m", "subt_detection", "detect", "--out", folder / "out", *arguments]
@@ -128,7 +136,7 @@ def report_command(window: Array, folder: Path) -> None:
     np.save(folder / "window.npy", window)
     print(f"detect: {(start_s := seconds(folder / 'window.npy')):.1f} s to start and write a first result")
     entries = drive("tunnel", 0, _LONG_DRIVE_S, _CAMERA_HZ)
-    without_camera = [entry for entry in entries if entry.topic not in Settings.rgbd_topics]
+    without_camera = [entry for entry in entries if entry.topic != REALSENSE_CLOUD_TOPIC]
     for name, own in {"the LiDAR": without_camera, f"the LiDAR and the camera at {_CAMERA_HZ} Hz": entries}.items():
         write_bag(folder / name, own)
         print(f"  {_LONG_DRIVE_S / (seconds(folder / name) - start_s):.1f} times real time on a bag of {name}")
