@@ -52,7 +52,7 @@ def lio_sam_entries():
 def fast_lio_entries():
     """Returns a run with FAST-LIO: CustomMsg stamped at each sweep's start, and only one transform for each sweep."""
     poses = _poses_of([0.011, 0.02329, _LIDAR_HEIGHT_M - 0.04412], "camera_init", "body")
-    entries = [Entry("/tf", pose.stamp_s + 0.04, tf_message([pose])) for pose in poses[::5]]
+    entries = [Entry("/tf", pose.stamp_s + 0.04, tf_message([pose])) for pose in poses[:101:5]]  # for two seconds
     for entry in demo_entries(LIDAR_TOPIC)[:20]:
         sweep = decode_cloud(entry.message)
         header = replace(restamped(entry, -0.1).message.header, frame_id="livox_frame")

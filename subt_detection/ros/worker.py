@@ -139,6 +139,8 @@ class Worker(Thread):
         if (earlier_topic := self.heard_topics.get(topic, message.topic)) != message.topic:
             monitors[earlier_topic].expect_no_more()
         self.heard_topics[topic], self._setting_topics[message.topic] = message.topic, topic
+        if message.topic != topic:
+            self.pipeline.mission.tally.expect_instead(topic, message.topic)
         if topic in self._overflowed:
             self._overflowed.discard(topic)
             monitors.of(message.topic, sensor).passed_over()

@@ -32,6 +32,12 @@ class Tally:
         """Lists the topics at once, so that one which stays silent shows."""
         self.statuses |= {topic: Counter() for topic in topics if topic not in self.statuses}
 
+    def expect_instead(self, topic: str, stand_in: str) -> None:
+        """Lists another topic of the same sensor, and no longer shows the first as silent."""
+        if not self.statuses.get(topic):
+            self.statuses.pop(topic, None)
+        self.expect([stand_in])
+
     def add(self, result: Result, source: str) -> None:
         """Counts a result, and notes its problem under the topic or file that it came from."""
         for topic in (result.topic, *result.merged):

@@ -28,13 +28,15 @@ NO_LIDAR = "lidar_topics:=[none]"
 COMPRESSED = "32FC1; compressedDepth png"
 
 
-def play_and_find(bench, bag, expected, *parameters, params_file=None):
-    """Returns the node, once it has confirmed the expected objects of the demo in a looped bag."""
-    finds = bench.listen(Detection3DArray, "/subt_detection/finds")
+def play_and_detect(bench, bag, *parameters, params_file=None, expected=()):
+    """Returns the node, once it has detected the demo's casualty and the other expected objects in a looped bag."""
+    detections = bench.listen(Detection3DArray, "/subt_detection/detections")
     player = bench.play(bag, "--loop")
     bench.until(lambda: "Waiting" in player.output)
     node = bench.start_node("use_sim_time:=true", *parameters, params_file=params_file)
-    bench.until(lambda: demo_artifacts_among(sightings(finds[-1:])) == expected)
+    bench.until(lambda: set(expected) <= set(demo_artifacts_among(sightings(detections))))
+    # Only a camera's model gives that label.
+    bench.until(lambda: demo_artifacts_among(one for one in sightings(detections) if one[0] == "casualty"))
     return node
 
 
@@ -43,15 +45,16 @@ def write_camera_bag(path, *entries):
     return path
 
 
-def test_a_camera_with_images_and_clouds_is_searched_once_by_default(bench, tmp_path):
-    bag = write_camera_bag(tmp_path / "a", *depth_entries(), *demo_entries(CAMERA_TOPIC))
-    statuses, node = Statuses(bench), play_and_find(bench, bag, ["casualty"], NO_LIDAR)
-    statuses.wait(IMAGE_TOPIC, DiagnosticStatus.OK, "searching")
-    assert [bench.node.count_subscribers(topic) for topic in (IMAGE_TOPIC, CAMERA_TOPIC)] == [1, 0]
+@pytest.mark.parametrize(("has_images", "heard"), [(True, IMAGE_TOPIC), (False, CAMERA_TOPIC)])
+def test_a_realsense_is_searched_once_by_default_and_no_topic_shows_as_silent(bench, tmp_path, has_images, heard):
+    bag = write_camera_bag(tmp_path / "a", *demo_entries(CAMERA_TOPIC), *(depth_entries() if has_images else []))
+    statuses, node = Statuses(bench), play_and_detect(bench, bag, NO_LIDAR)
+    statuses.wait(heard, DiagnosticStatus.OK, "searching")
+    assert [topic for topic in (IMAGE_TOPIC, CAMERA_TOPIC) if bench.node.count_subscribers(topic)] == [heard]
     folder = Path(statuses.wait("finds")["folder"])
     assert node.interrupt() == 0
     assert "no cloud for" not in node.output
-    assert list(json.loads((folder / "finds.json").read_text())["clouds"]) == [IMAGE_TOPIC]
+    assert list(json.loads((folder / "finds.json").read_text())["clouds"]) == [heard]
 
 
 @pytest.mark.parametrize(
@@ -63,7 +66,7 @@ def test_a_camera_with_images_and_clouds_is_searched_once_by_default(bench, tmp_
 )
 def test_compressed_depth_is_heard(bench, tmp_path, topic, parameters):
     bag = write_camera_bag(tmp_path / "a", *depth_entries(topic, COMPRESSED))
-    play_and_find(bench, bag, ["casualty"], NO_LIDAR, *parameters)
+    play_and_detect(bench, bag, NO_LIDAR, *parameters)
 
 
 def test_a_latched_camera_info_reaches_a_node_that_starts_later(bench, tmp_path):
@@ -71,7 +74,7 @@ def test_a_latched_camera_info_reaches_a_node_that_starts_later(bench, tmp_path)
     later_images = [entry for entry in entries if entry.topic == IMAGE_TOPIC]
     publisher = bench.node.create_publisher(CameraInfo, INFO_TOPIC, LATCHED)
     publisher.publish(bytes(typestore().serialize_cdr(info.message, info.message.__msgtype__)))
-    play_and_find(bench, write_camera_bag(tmp_path / "a", *later_images), ["casualty"], NO_LIDAR)
+    play_and_detect(bench, write_camera_bag(tmp_path / "a", *later_images), NO_LIDAR)
 
 
 def test_a_missing_camera_info_is_named_and_a_cloud_stands_in(bench, tmp_path):
@@ -92,16 +95,17 @@ def test_a_missing_camera_info_is_named_and_a_cloud_stands_in(bench, tmp_path):
 
 def test_the_configuration_for_lio_sam_finds_everything(bench, tmp_path):
     write_bag(tmp_path / "a", lio_sam_entries())
-    node = play_and_find(bench, tmp_path / "a", ALL_OF_THE_DEMO, params_file=CONFIG / "velodyne_lio_sam.yaml")
-    bench.until(lambda: " casualty at " in node.output)  # Only the camera uses that label, so its mount is right too.
+    node = play_and_detect(
+        bench, tmp_path / "a", params_file=CONFIG / "velodyne_lio_sam.yaml", expected=ALL_OF_THE_DEMO
+    )
     assert "two parents" not in node.output
 
 
 def test_the_configuration_for_fast_lio_hears_livoxs_own_message(bench, tmp_path):
     pytest.importorskip("livox_ros_driver2")
     write_bag(tmp_path / "a", fast_lio_entries())
-    finds = bench.listen(Detection3DArray, "/subt_detection/finds")
+    detections = bench.listen(Detection3DArray, "/subt_detection/detections")
     bench.start_node("use_sim_time:=true", params_file=CONFIG / "livox_fast_lio.yaml")
     bench.play(tmp_path / "a", "--loop")
-    bench.until(lambda: {"backpack", "survivor"} <= set(demo_artifacts_among(sightings(finds[-1:]))))
-    assert finds[-1].header.frame_id == "camera_init"
+    bench.until(lambda: {"backpack", "survivor"} <= set(demo_artifacts_among(sightings(detections))))
+    assert detections[-1].header.frame_id == "camera_init"
