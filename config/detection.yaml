@@ -26,7 +26,7 @@
     # min_range_m: 0.4
     # max_range_m: 8.0
     # rgbd_max_range_m: 5.5
-    # min_height_m: -2.5
+    # min_height_m: -8.0
     # max_height_m: 2.0
     # body_min_m: [-0.5, -0.35, 0.0]
     # body_max_m: [0.5, 0.35, 1.0]

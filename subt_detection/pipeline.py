@@ -7,6 +7,7 @@ import numpy as np
 
 from subt_detection.detectors.base import Detector
 from subt_detection.detectors.kinds import detector_for
+from subt_detection.detectors.lower_level import with_lower_level
 from subt_detection.detectors.model import load_model
 from subt_detection.errors import InputError
 from subt_detection.formats.depth_image import CAMERA_POINTS
@@ -18,12 +19,13 @@ from subt_detection.frontend.sensor_monitors import SensorMonitors
 from subt_detection.frontend.setup_checks import setup_warning, why_empty, why_no_ground
 from subt_detection.frontend.sweep_queue import SweepQueue
 from subt_detection.frontend.window import Window
-from subt_detection.frontend.windower import Windower
+from subt_detection.frontend.windower import Windower, lone_window
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.ground import NoGroundError
 from subt_detection.geometry.points import returns
 from subt_detection.geometry.poses import Trajectory
 from subt_detection.settings import SENSORS, Sensor, Settings
+from subt_detection.tracking.find import Thresholds
 from subt_detection.tracking.mission import Mission
 from subt_detection.tracking.result import Result
 
@@ -50,18 +52,16 @@ class Pipeline:
         self.monitors = SensorMonitors(
             self.poses, self._finds_frame, lambda spell: self.mission.tally.note_spell(spell)
         )
-        self._queue = SweepQueue(self.poses)
-        self._windower = Windower(settings)
+        self._queue = SweepQueue(self.poses, self.monitors.heard)
+        self._windower = Windower(self.poses, settings)
         self._decode_path: Callable[[], Trajectory] | None = None
         self._path_due_s = -math.inf
 
     def add_cloud(self, topic: str, sensor: Sensor, decode: Callable[[], Sweep], now_s: float) -> None:
         """Queues a sensor's message, given as the function that decodes it. A depth frame is a sweep too."""
-        monitor = self.monitors.of(topic, sensor)
+        self.monitors.of(topic, sensor)
         try:
-            sweep = _thinned(decode(), sensor)
-            monitor.heard(sweep, now_s)
-            self._queue.add(topic, sensor, sweep, now_s + self.settings.tf_timeout_s)
+            self._queue.add(topic, sensor, _thinned(decode(), sensor), now_s, self.settings.tf_timeout_s)
         except InputError as error:
             self._queue.add_malformed(topic, str(error))
 
@@ -86,13 +86,16 @@ class Pipeline:
                 sweep = deskew(queued.sweep, queued.poses, monitor.sensor, self.settings)
                 monitor.observe(queued, sweep)
                 self._windower.add(queued.topic, monitor.sensor, sweep, self.settings)
-            # 3. Join and crop the last sweeps of each sensor that has enough new ones.
+            # 3. Join, level and crop the last sweeps of each sensor that has enough new ones.
             for window in self._windower.due(self.settings, flush=now_s == math.inf and not batch):
                 # 4. Run the model.
                 result = self._detect(window)
+                self._windower.credit(window.topic, result.best_score)
                 # 5. Join the detections to the finds, which more sightings confirm and clear misses demote.
                 if result.status == "ok" and result.posed and result.frame_id == self.poses.source.world_frame:
-                    self.mission.observe(window, result.detections, self.poses, self.settings)
+                    labels = self.detectors[window.sensor].thresholds
+                    news = self.mission.observe(window, result.detections, labels, self.poses, self.settings)
+                    result = result.with_warnings(news)
                 yield self._counted(result)
         # 6. After a loop closure, move the finds to where SLAM now says that they were seen.
         if self._decode_path and now_s >= self._path_due_s:
@@ -107,7 +110,7 @@ class Pipeline:
         with np.errstate(over="ignore", invalid="ignore"):
             points = np.ascontiguousarray(points, np.float32)
         sweep = deskew(_thinned(Sweep(returns(points)), sensor), None, sensor, self.settings)
-        result = self._detect(Window.of("", sensor, [sweep], self.settings))
+        result = self._detect(lone_window(sweep, sensor, self.settings))
         result = result.with_warnings([setup_warning(sweep, sensor)])
         if result.is_error:
             raise InputError(result.problem)
@@ -126,16 +129,17 @@ class Pipeline:
     def retune(self, settings: Settings) -> None:
         """Takes new values of the settings that may change during a run."""
         self.settings = settings
-        self.mission.finds.confirm_sightings = settings.confirm_sightings
-        self.mission.finds.confirm_score = settings.confirm_score
+        self.mission.finds.thresholds = Thresholds.of(settings)
         for detector in self.detectors.values():
             detector.set_min_score(settings.own_min_score)
 
     def _detect(self, window: Window) -> Result:
         if not len(window.newest.sweep.points) or not len(window.points):
             return Result.of_unsearched(window, "no_points", why_empty(window.newest.sweep))
+        detector = self.detectors[window.sensor]
         try:
-            return Result.of(window, self.detectors[window.sensor].detect(window.points, level=window.is_level))
+            outcome = detector.detect(window.points, level=window.is_level)
+            return Result.of(window, with_lower_level(outcome, detector, window.points) if window.is_level else outcome)
         except NoGroundError:
             return Result.of_unsearched(window, "no_ground", why_no_ground(window.newest))
         except InputError as error:

@@ -96,7 +96,7 @@ class Settings:
     )
     rgbd_max_range_m: float = option(5.5, "The same, for a camera.", low=1, high=30, live=True)
     min_height_m: float = option(
-        -2.5, "Points lower than this, from the sensor, are dropped.", low=-10, high=0, live=True
+        -8.0, "Points lower than this, from the sensor, are dropped.", low=-10, high=0, live=True
     )
     max_height_m: float = option(
         2.0, "Points higher than this, from the sensor, are dropped.", low=0, high=10, live=True
@@ -111,7 +111,11 @@ class Settings:
     body_max_m: tuple[float, float, float] = option((0.5, 0.35, 1.0), "The opposite corner.", low=-9, high=9, live=True)
 
     confirm_sightings: int = option(
-        3, "Windows with no sweep in common that confirm a find.", low=1, high=100, live=True
+        3,
+        "Windows with no sweep in common that confirm a find. A person who scores 0.97 needs one.",
+        low=1,
+        high=100,
+        live=True,
     )
     confirm_score: float = option(
         0.7, "The score that its best views must also reach, on average.", low=0, high=1, live=True

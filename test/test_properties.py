@@ -15,6 +15,7 @@ from subt_detection.geometry.boxes import transform_box
 from subt_detection.geometry.overlap import containment, iou
 from subt_detection.geometry.pose_buffer import PoseBuffer, PoseError, Transform
 from subt_detection.geometry.poses import interpolated, pose_matrices, quaternion
+from subt_detection.tracking.find import Thresholds
 from subt_detection.tracking.finds import Finds
 from test.samples import cloud
 from test.tracking.test_finds import observation
@@ -114,7 +115,7 @@ def test_iou_is_symmetric_bounded_and_the_same_in_any_frame(first, second, rng):
 
 @given(windows)
 def test_no_reported_find_is_forgotten_and_none_is_surer_than_its_detections(run):
-    finds, reported, best = Finds(2, 0.3), set(), 0.0
+    finds, reported, best = Finds(Thresholds(2, 0.3)), set(), 0.0
     for number, (found, eye_x, share) in enumerate(run):
         finds.observe(found, observation(0.3 * number, position=(eye_x, 4, 0), share=share))
         best, ranked = max([best, *(one.score for one in found)]), finds.ranked()
@@ -128,7 +129,7 @@ def test_no_reported_find_is_forgotten_and_none_is_surer_than_its_detections(run
 
 @given(windows, seeds)
 def test_a_rigid_correction_moves_every_find_and_merges_none(run, rng):
-    finds, pose = Finds(2, 0.3), random_pose(rng, level=True)
+    finds, pose = Finds(Thresholds(2, 0.3)), random_pose(rng, level=True)
     for number, (found, eye_x, share) in enumerate(run):
         finds.observe(found, observation(0.3 * number, position=(eye_x, 4, 0), share=share))
     before = {find.id: transform_box(find.box, pose)[:3] for find in finds.ranked()}

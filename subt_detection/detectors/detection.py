@@ -1,16 +1,21 @@
 """This module defines a detection and its labels."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from subt_detection.geometry.arrays import Array
+from subt_detection.geometry.axes import is_level
 from subt_detection.geometry.boxes import rotate_z, transform_box
 from subt_detection.geometry.poses import quaternion
 
 SURVIVOR, CASUALTY = "survivor", "casualty"
 ARTIFACTS = ("backpack", "fire_extinguisher", SURVIVOR)
 LABELS = (*ARTIFACTS, CASUALTY)
+
+AnyDetection = TypeVar("AnyDetection", bound="Detection")
 
 
 def kind_of(label: str) -> str:
@@ -27,15 +32,32 @@ class Detection:
     box: Array  # (7,), as in `geometry.boxes`
     tilt: Array = field(default_factory=lambda: np.eye(3), kw_only=True)
 
-    @property
+    @cached_property
     def centre(self) -> Array:
         return self.tilt @ self.box[:3]
 
-    def upright(self) -> "Detection":
-        """Returns it with no tilt. That suits a level cloud, where the tilt is a yaw and at most the ground's slope."""
-        return replace(self, box=transform_box(self.box, np.pad(self.tilt, (0, 1))), tilt=np.eye(3))
+    @property
+    def rotation(self) -> Array:
+        """Returns the box's orientation in its cloud, as a matrix (3, 3)."""
+        return self.tilt @ rotate_z(np.eye(3), self.box[6]).T
 
     @property
     def orientation(self) -> list[float]:
-        """Returns the box's orientation in its cloud, as a quaternion x, y, z, w."""
-        return quaternion(self.tilt @ rotate_z(np.eye(3), self.box[6]).T)
+        """Returns the same as a quaternion x, y, z, w."""
+        return quaternion(self.rotation)
+
+    def box_in(self, tilt: Array) -> Array:
+        """Returns the box (7,), stood upright in the level axes of another tilt, which is of much the same slope."""
+        pose = np.eye(4)
+        pose[:3, :3] = tilt.T @ self.tilt
+        return transform_box(self.box, pose)
+
+    def upright(self: AnyDetection) -> AnyDetection:
+        """Returns it with no tilt. That suits a level cloud, where the tilt is a yaw and at most the ground's slope."""
+        return replace(self, box=self.box_in(np.eye(3)), tilt=np.eye(3))
+
+    def transformed(self: AnyDetection, pose: Array) -> AnyDetection:
+        """Returns it in the parent frame of a pose (4, 4); upright, if it is nearly so there."""
+        tilt = pose[:3, :3] @ self.tilt
+        moved = replace(self, box=self.box + np.r_[pose[:3, 3] @ tilt, 0, 0, 0, 0], tilt=tilt)
+        return moved.upright() if is_level(tilt[:, 2]) else moved

@@ -7,7 +7,7 @@ import numpy as np
 
 from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.geometry.arrays import Array, kernel
-from subt_detection.geometry.axes import to_body_axes
+from subt_detection.geometry.axes import UP, to_body_axes
 from subt_detection.geometry.points import rotate_points
 from subt_detection.settings import Sensor, Settings
 
@@ -25,6 +25,11 @@ class SweepPoses:
     sensor_pose: Array  # (4, 4): in the world frame, at the stamp
     motion: Array  # (K, 4, 4): the cloud's frame in the world frame, at even steps from its first point to its last
     mount: Array | None  # (4, 4): the cloud's frame in the base frame, if TF links them
+
+    @property
+    def base_rotation(self) -> Array | None:
+        """Returns the base frame's rotation (3, 3) in the world frame, if TF links it."""
+        return None if self.mount is None else self.motion[-1, :3, :3] @ self.mount[:3, :3].T
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,18 @@ class DeskewedSweep:
     @property
     def sensor_position(self) -> Array:
         return self.sensor_pose[:3, 3]
+
+    @property
+    def world_may_lean(self) -> bool:
+        """Returns whether the world is FAST-LIO's or LOAM's, which is the sensor's first pose."""
+        return self.frame_id.endswith("camera_init")
+
+    def guesses_at_up(self, sensor: Sensor) -> list[Array]:
+        """Returns the directions (3,) in its frame that the poses suggest for up, the most trusted first."""
+        if self.poses and (base := self.poses.base_rotation) is not None:
+            return [base[:, 2], UP]
+        own = [self.sensor_pose[:3, 2]] if sensor == "lidar" else []
+        return [*own, UP] if self.world_may_lean else [UP, *own]
 
 
 def pose_times_s(sweep: Sweep) -> Array:

@@ -10,8 +10,9 @@ from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.frontend.deskew import SweepPoses, pose_times_s
 from subt_detection.frontend.pose_sources import KissIcpSource, OdometrySource, PoseSource, TfSource, why_no_kiss_icp
 from subt_detection.geometry.arrays import Array
+from subt_detection.geometry.axes import OPTICAL_TO_BODY, to_body_axes
 from subt_detection.geometry.pose_buffer import NoLinkError, PoseBuffer, PoseError, Transform
-from subt_detection.geometry.poses import MAX_STEP_M, gap_between
+from subt_detection.geometry.poses import MAX_STEP_M, gap_between, pivoted
 from subt_detection.settings import Sensor, Settings, frame_name
 
 SENSOR_WORDS = {
@@ -19,6 +20,7 @@ SENSOR_WORDS = {
     "rgbd": ("camera", "depth", "rgb", "zed", "realsense", "kinect", "stereo"),
 }
 _WORLD_NAME = re.compile(r"(.*[/_])?(map|world|odom\w*|camera_init)")
+_BODY_NAME = re.compile(r"(.*[/_])?base_(link|footprint)")
 _HANDOVER_S = 0.5  # A better source takes over once it reaches this far back, so that the two worlds can be joined.
 
 
@@ -37,6 +39,7 @@ class PoseSelector:
         self._map_frame = frame_name(settings.map_frame)
         self._tf_source = TfSource(frame_name(settings.fixed_frame), self.tf)
         self._odometry_source: OdometrySource | None = None
+        self._mount_corrections: dict[str, Array] = {}  # rotations (3, 3) in the base frame, by sensor frame
         self._mounted_frames = {mount.child for mount in settings.mounts()}
         for parent, child, translation_m, angles_rad in settings.mounts():
             rotation = tuple(Rotation.from_euler("xyz", angles_rad).as_quat())
@@ -81,7 +84,14 @@ class PoseSelector:
         motion = self.lookup(sweep.frame_id, pose_times_s(sweep))
         if gap_between(motion[0], motion[-1])[0] >= MAX_STEP_M:  # Taken as instant, it is not smeared along the jump.
             motion = self.lookup(sweep.frame_id, stamp)
-        return SweepPoses(source.name, source.world_frame, sensor_frame, sensor_pose, motion, self._mount(sweep))
+        mount = self._mount(sweep)
+        correction = self._axes_correction(sweep, sensor, sensor_frame, mount)
+        mount = None if mount is None else mount @ correction
+        return SweepPoses(source.name, source.world_frame, sensor_frame, sensor_pose, motion @ correction, mount)
+
+    def correct_mount(self, sensor_frame: str, rotation: Array) -> None:
+        """Turns a sensor's sweeps from now on, about the sensor, by a further rotation (3, 3) in the base frame."""
+        self._mount_corrections[sensor_frame] = rotation @ self._mount_corrections.get(sensor_frame, np.eye(3))
 
     def fall_back_on_kiss_icp(self, sweep: Sweep, reason: str) -> bool:
         """Returns whether KISS-ICP was started. It is not where a source is in use, or the cloud is a map's."""
@@ -128,6 +138,16 @@ class PoseSelector:
             return self.tf.lookup(self._base_frame, sweep.frame_id, np.array([sweep.stamp_s]), hold=True)[0]
         return None
 
+    def _axes_correction(self, sweep: Sweep, sensor: Sensor, sensor_frame: str, mount: Array | None) -> Array:
+        """Returns the pose (4, 4) that takes a cloud's points to where its frame says that they are."""
+        correction = np.eye(4)
+        if sensor == "rgbd" and "optical" in sweep.frame_id:  # Gazebo's cameras put x forward under such a name.
+            correction[:3, :3] = OPTICAL_TO_BODY.T @ to_body_axes(sweep.points)
+        if mount is not None and (rotation := self._mount_corrections.get(sensor_frame)) is not None:
+            position = self.tf.lookup(self._base_frame, sensor_frame, np.array([sweep.stamp_s]), hold=True)[0, :3, 3]
+            correction = np.linalg.inv(mount) @ pivoted(rotation, position) @ mount @ correction
+        return correction
+
     def _is_world(self, frame: str) -> bool:
         if self._odometry_source and frame == self._odometry_source.world_frame:
             return True
@@ -135,15 +155,19 @@ class PoseSelector:
         return bool(named) and self.tf.carries_motion(frame)
 
     def _sensor_frame(self, cloud_frame: str, sensor: Sensor) -> str:
-        """Returns the frame that a cloud was seen from. For a cloud in a world frame, it is guessed by its name."""
+        """Returns the frame that a cloud was seen from. For one in a world's or the robot's frame, a name must tell."""
         if given := frame_name(self._settings.of(sensor).frame):
             return given
-        if not self._is_world(cloud_frame):
+        if not (self._is_world(cloud_frame) or _BODY_NAME.fullmatch(cloud_frame)):
             return cloud_frame
         followed = [self._odometry_source.child_frame] if self._odometry_source else []
         linked = [one for one in self.tf.children() if any(self.tf.links(one, to) for to in (cloud_frame, *followed))]
-        named = sorted(frame for frame in linked if any(word in frame.lower() for word in SENSOR_WORDS[sensor]))
-        if not (guesses := named + [frame for frame in linked if frame == self._base_frame] + followed):
+        linked = sorted(frame for frame in linked if not _WORLD_NAME.fullmatch(frame))
+        named = [frame for word in SENSOR_WORDS[sensor] for frame in linked if word in frame.lower()]
+        bodies = (
+            [cloud_frame] if _BODY_NAME.fullmatch(cloud_frame) else [one for one in linked if one == self._base_frame]
+        )
+        if not (guesses := named + bodies + followed):
             setting = self._settings.of(sensor).frame_setting
             raise PoseError(f"the cloud is already in '{cloud_frame}'; set {setting} to the sensor's own frame")
         return guesses[0]

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.pose_buffer import PoseBuffer, PoseError, Transform
+from subt_detection.geometry.pose_buffer import OriginJump, PoseBuffer, PoseError, Transform
 
 LIDAR_ODOMETRY_FRAME = "lidar_odom"
 
@@ -36,6 +36,10 @@ class PoseSource(ABC):
     def lookup(self, frame: str, times_s: Array, *, hold: bool) -> Array:
         """Returns the frame's poses (N, 4, 4) in the world frame, or raises PoseError."""
 
+    @abstractmethod
+    def origin_jump(self, frame: str) -> OriginJump | None:
+        """Returns the last time that the robot which carries the frame was put at the world's origin, if it was."""
+
 
 class TfSource(PoseSource):
     """A TfSource takes every pose from TF."""
@@ -48,6 +52,9 @@ class TfSource(PoseSource):
 
     def lookup(self, frame: str, times_s: Array, *, hold: bool) -> Array:
         return self._tf.lookup(self.world_frame, frame, times_s, hold=hold)
+
+    def origin_jump(self, frame: str) -> OriginJump | None:
+        return self._tf.origin_jump(self.world_frame, frame)
 
 
 class OdometrySource(PoseSource):
@@ -69,6 +76,9 @@ class OdometrySource(PoseSource):
             return self._motion.lookup(self.world_frame, self.child_frame, times_s, hold=hold) @ mount
         except PoseError as error:
             raise PoseError(str(error).replace("TF", "odometry")) from error
+
+    def origin_jump(self, frame: str) -> OriginJump | None:
+        return self._motion.origin_jump(self.world_frame, self.child_frame)
 
 
 @cache

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 
+from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.frontend.checks.spells import BlindSpell
 from subt_detection.frontend.pose_selector import PoseSelector
 from subt_detection.frontend.sensor_monitor import FindsFrame, SensorMonitor
@@ -30,6 +31,9 @@ class SensorMonitors:
                 topic, sensor, self._poses, self._finds_frame, self._report, self._started_s
             )
         return self._monitors[topic]
+
+    def heard(self, topic: str, sweep: Sweep, now_s: float) -> None:
+        self._monitors[topic].heard(sweep, now_s)
 
     def warnings(self, topic: str, merged: Iterable[str]) -> list[str]:
         """Returns what is wrong with the set-up of a window's sensors: the topic's, and those merged with it."""

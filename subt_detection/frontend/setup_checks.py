@@ -5,6 +5,7 @@ import numpy as np
 from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.frontend.deskew import DeskewedSweep
 from subt_detection.geometry.arrays import Array
+from subt_detection.geometry.axes import levelling_of
 from subt_detection.geometry.points import column_extents, thinned
 from subt_detection.settings import Sensor
 
@@ -12,6 +13,7 @@ _SAMPLE = 6000
 _LEAST_POINTS = 100
 _UNITS = ((1000.0, "millimetres"), (150.0, "centimetres or millimetres"))  # by the least range of the nearest tenth
 _NEAR_M, _CELL_M, _FLAT_M = 8.0, 0.4, 0.12
+_ON_FLOOR_M = 0.05  # A cloud in base_link has its origin there.
 _LEVEL_M = 0.15  # Nearer to the sensor's height, every beam looks flat.
 
 
@@ -22,8 +24,9 @@ def setup_warning(deskewed: DeskewedSweep, sensor: Sensor) -> str:
         return ""
     if unit := wrong_unit(points):
         return f"the cloud seems to be in {unit}, or far from its sensor; it must be in metres"
-    if deskewed.camera_axes is not None:
+    if deskewed.camera_axes is not None or deskewed.world_may_lean:  # No frame claims to know which way is up.
         return ""
+    points = points @ levelling_of(deskewed.guesses_at_up(sensor)[0]).T
     frame = f"'{deskewed.sweep.frame_id}'" if deskewed.sweep.frame_id else "the cloud"
     if (points[:, 2] > 0).mean() > 0.99:
         if deskewed.poses:
@@ -44,7 +47,7 @@ def wrong_unit(points: Array) -> str:
 def is_upside_down(points: Array) -> bool:
     """Returns whether z seems to point down. A robot's LiDAR sees more floor than ceiling, and more space above it."""
     near = points[np.hypot(points[:, 0], points[:, 1]) < _NEAR_M]
-    floor, ceiling = (_flat_count(near[side * near[:, 2] > _LEVEL_M]) for side in (-1, 1))
+    floor, ceiling = _flat_count(near[near[:, 2] < _ON_FLOOR_M]), _flat_count(near[near[:, 2] > _LEVEL_M])
     if ceiling < max(2 * floor, len(near) / 20, 20):
         return False
     return floor < ceiling / 20 or bool(np.percentile(near[:, 2], [1, 99]).sum() < 0)

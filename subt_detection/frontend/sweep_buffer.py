@@ -29,10 +29,13 @@ class SweepBuffer:
         if own and not (_in_one_world(sweep, own[-1]) and 0 < sweep.stamp_s - own[-1].stamp_s < _MAX_PAUSE_S):
             own.clear()
         if jumped := bool(own) and _jumps(sweep, own):
-            for sweeps in self._sweeps.values():
-                sweeps.clear()
+            self.clear()
         own.append(sweep)
         return jumped
+
+    def clear(self) -> None:
+        for sweeps in self._sweeps.values():
+            sweeps.clear()
 
     def sweeps(self, topic: str) -> dict[str, list[DeskewedSweep]]:
         """Returns the sweeps of the topic, which comes first, and those of the same time from the others."""

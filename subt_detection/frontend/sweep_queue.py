@@ -1,7 +1,8 @@
 """This module holds sweeps back until their poses have come."""
 
+import math
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,8 +12,11 @@ from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.frontend.deskew import SweepPoses
 from subt_detection.frontend.pose_selector import PoseSelector
 from subt_detection.frontend.pose_sources import why_no_kiss_icp
+from subt_detection.frontend.sectors import SectorJoiner
 from subt_detection.geometry.pose_buffer import NoLinkError, PoseError
 from subt_detection.settings import Sensor
+
+_REWIND_S = 0.25
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,11 @@ class _TopicQueue:
 
     sensor: Sensor = "lidar"
     waiting: deque[tuple[Sweep, float]] = field(default_factory=deque)
+    sectors: SectorJoiner = field(default_factory=SectorJoiner)
+    stamp_s: float = -math.inf  # of the last cloud
+    arrival_s: float = 0.0  # of the same
+    deadline_s: float = 0.0
+    rewound_until_s: float = -math.inf  # When the stamps go back, TF's old poses may linger at the new ones.
     has_released: bool = False
     is_unlinked: bool = False  # Nothing links its frame to a world, so there is nothing to wait for.
 
@@ -39,14 +48,20 @@ class _TopicQueue:
 class SweepQueue:
     """A SweepQueue releases each topic's sweeps in order: with their poses, or at their deadline without."""
 
-    def __init__(self, poses: PoseSelector) -> None:
+    def __init__(self, poses: PoseSelector, heard: Callable[[str, Sweep, float], None]) -> None:
+        """Tells `heard` of each whole sweep, with its topic and time of arrival."""
+        self._heard = heard
         self._poses = poses
         self._topics: dict[str, _TopicQueue] = defaultdict(_TopicQueue)
         self._malformed: deque[QueuedSweep] = deque()
 
-    def add(self, topic: str, sensor: Sensor, sweep: Sweep, deadline_s: float) -> None:
-        self._topics[topic].sensor = sensor
-        self._topics[topic].waiting.append((sweep, deadline_s))
+    def add(self, topic: str, sensor: Sensor, cloud: Sweep, now_s: float, timeout_s: float) -> None:
+        queue = self._topics[topic]
+        if cloud.stamp_s < queue.stamp_s - _REWIND_S:
+            queue.rewound_until_s = now_s + timeout_s / 2
+        queue.sensor, queue.stamp_s = sensor, cloud.stamp_s
+        queue.arrival_s, queue.deadline_s = now_s, now_s + timeout_s
+        self._enqueue(topic, queue.sectors.add(cloud, now_s) if sensor == "lidar" else [cloud])
 
     def add_malformed(self, topic: str, problem: str) -> None:
         self._malformed.append(QueuedSweep(topic, Sweep(np.empty((0, 3))), problem=problem, dropped="malformed"))
@@ -61,6 +76,7 @@ class SweepQueue:
         while self._malformed:
             yield [self._malformed.popleft()]
         for topic, queue in self._topics.items():
+            self._enqueue(topic, queue.sectors.overdue(now_s))
             is_first_wait = not queue.has_released and any(now_s >= deadline_s for _, deadline_s in queue.waiting)
             for queued in self._released(topic, queue, now_s):
                 if newest_only and not is_first_wait:
@@ -69,8 +85,14 @@ class SweepQueue:
                     yield [queued]
         yield backlog
 
+    def _enqueue(self, topic: str, sweeps: list[Sweep]) -> None:
+        queue = self._topics[topic]
+        for sweep in sweeps:
+            queue.waiting.append((sweep, queue.deadline_s))
+            self._heard(topic, sweep, queue.arrival_s)
+
     def _released(self, topic: str, queue: _TopicQueue, now_s: float) -> Iterator[QueuedSweep]:
-        while queue.waiting:
+        while queue.waiting and now_s >= queue.rewound_until_s:
             sweep, deadline_s = queue.waiting.popleft()  # First, or one that raises would block the rest.
             try:
                 queued = self._with_poses(topic, queue, sweep, is_overdue=now_s >= deadline_s)
@@ -79,7 +101,9 @@ class SweepQueue:
                 if now_s < deadline_s:
                     queue.waiting.appendleft((sweep, deadline_s))
                     return
-                queued = QueuedSweep(topic, sweep, problem=f"a sweep was dropped: {error}", dropped="no_pose")
+                is_cut_off = now_s == math.inf and queue.has_released  # Most bags end before their last sweep's TF.
+                problem = "" if is_cut_off else f"a sweep was dropped: {error}"
+                queued = QueuedSweep(topic, sweep, problem=problem, dropped="no_pose")
             yield queued
 
     def _with_poses(self, topic: str, queue: _TopicQueue, sweep: Sweep, *, is_overdue: bool) -> QueuedSweep:

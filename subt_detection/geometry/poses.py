@@ -87,6 +87,13 @@ def gap_between(first: Array, second: Array) -> tuple[float, float]:
     return float(np.linalg.norm(first[:3, 3] - second[:3, 3])), float(np.arccos(min(max(cosine, -1), 1)))
 
 
+def pivoted(rotation: Array, pivot: Array) -> Array:
+    """Returns the pose (4, 4) that turns points by a rotation (3, 3) about a point (3,)."""
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = rotation, pivot - rotation @ pivot
+    return pose
+
+
 def transform_points(points: Array, pose: Array) -> Array:
     """Returns the points (..., 3) in the pose's parent frame."""
     return np.asarray(np.einsum("ij,...j->...i", pose[:3, :3], points) + pose[:3, 3])

@@ -6,7 +6,7 @@ from typing import Any
 
 from subt_detection.detectors.detection import Detection
 from subt_detection.geometry.arrays import Array
-from subt_detection.tracking.finds import Find
+from subt_detection.tracking.find import Find
 
 Message = Any
 _FLOAT32_REACH_M = 16_000

@@ -8,7 +8,7 @@ import numpy as np
 from subt_detection.detectors.detection import CASUALTY, Detection
 from subt_detection.messages.builder import Message, MessageBuilder
 from subt_detection.palette import colour
-from subt_detection.tracking.finds import Find
+from subt_detection.tracking.find import Find
 from subt_detection.tracking.result import Result
 
 _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))

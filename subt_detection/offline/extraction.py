@@ -13,12 +13,11 @@ from subt_detection.datasets.labels import Labels
 from subt_detection.formats.cloud_files import read_cloud
 from subt_detection.formats.pcd import write_pcd
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.axes import to_body_axes
+from subt_detection.geometry.axes import is_level, to_body_axes
 from subt_detection.geometry.boxes import inside, transform_box
 from subt_detection.geometry.ground import NoGroundError, find_ground
 from subt_detection.geometry.points import rotate_points
 from subt_detection.pipeline import Pipeline
-from subt_detection.settings import Sensor
 from subt_detection.tracking.mission import Mission
 from subt_detection.tracking.result import Result
 
@@ -32,9 +31,10 @@ class _Window:
 
     cloud: Path
     stamp_s: float
-    pose: Array | None  # if it had poses: in `frame_id`, and once the run is over, in the frame of the finds
+    time_s: float  # by the run's clock
+    pose: Array | None  # unless it stands alone: in the odometry's frame, and at the end in that of the finds
     detections: Labels
-    frame_id: str
+    odom_frames: int  # how many the run had had by then
 
 
 def extract(
@@ -45,7 +45,8 @@ def extract(
         (folder / name).mkdir(parents=True)
     (sensor,) = pipeline.detectors
     windows = _write_windows(results, pipeline, folder / "pointclouds", every_s)
-    seen = [find for find in pipeline.mission.finds.ranked() if find.sightings >= _MIN_SIGHTINGS and classes]
+    upright = [find for find in pipeline.mission.finds.ranked() if is_level(find.tilt[:, 2]) and classes]
+    seen = [find for find in upright if find.confirmed or find.sightings >= _MIN_SIGHTINGS]
     finds, records, written = Labels.of([(find.box, find.label) for find in seen]), {}, []
     for window in windows:
         labels = window.detections if classes else Labels.of([])
@@ -70,28 +71,32 @@ def _write_windows(results: Iterable[Result], pipeline: Pipeline, folder: Path, 
         if result.status != "ok" or abs(stamp_s - last_s.get(result.topic, -math.inf)) < every_s - 1e-3:
             continue
         try:
-            levelling = np.eye(3) if result.posed else _levelling(result.points, result.sensor)
+            levelling = (
+                result.levelling if result.posed or result.sensor == "lidar" else _camera_levelling(result.points)
+            )
         except NoGroundError:
             continue
         last_s[result.topic], cloud, pose = stamp_s, folder / f"{len(windows):05}.pcd", np.eye(4)
         pose[:3, 3] = result.origin
         write_pcd(cloud, rotate_points(result.points, levelling))
         level = [replace(found, tilt=levelling @ found.tilt).upright() for found in result.detections]
-        detections = Labels.of([(found.box, found.label) for found in level])
-        windows.append(_Window(cloud, stamp_s, pose if result.posed else None, detections, result.frame_id))
+        shift = np.r_[levelling @ result.origin, 0, 0, 0, 0]
+        detections = Labels.of([(found.box - shift, found.label) for found in level])
+        alignment = pipeline.mission.alignment
+        time_s = stamp_s + alignment.state.clock_offset_s
+        is_joined = result.posed and is_level(levelling[2])  # Upright boxes cannot be carried across a slope.
+        windows.append(_Window(cloud, stamp_s, time_s, pose if is_joined else None, detections, alignment.odom_frames))
     return [_in_frame_of_finds(window, pipeline.mission) for window in windows]
 
 
 def _in_frame_of_finds(window: _Window, mission: Mission) -> _Window:
     """Returns the window with its pose among the finds, or with none if the odometry has changed its frame since."""
-    if window.pose is None or window.frame_id != mission.alignment.state.odom_frame:
+    if window.pose is None or window.odom_frames != mission.alignment.odom_frames:
         return replace(window, pose=None)
-    return replace(window, pose=mission.path.map_from_odom(np.array([window.stamp_s]))[0] @ window.pose)
+    return replace(window, pose=mission.path.map_from_odom(np.array([window.time_s]))[0] @ window.pose)
 
 
-def _levelling(points: Array, sensor: Sensor) -> Array:
-    """Returns the rotation that levels a cloud without TF: none for a LiDAR's, and by the ground for a camera's."""
-    if sensor == "lidar":
-        return np.eye(3)
+def _camera_levelling(points: Array) -> Array:
+    """Returns the rotation that levels a camera's cloud without TF, by the ground that it shows."""
     axes = to_body_axes(points)
     return find_ground(rotate_points(points, axes), level=False).levelling @ axes

@@ -1,6 +1,7 @@
 """`report.html` is one file that needs no network. What it shows is JSON, which its script only ever uses as text."""
 
 import json
+import logging
 import math
 from base64 import b64encode
 from importlib.resources import files
@@ -11,10 +12,12 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
+from scipy.spatial.transform import Rotation
 
-from subt_detection.errors import as_input_error
+from subt_detection.errors import InputError, as_input_error
 from subt_detection.formats.atomic import replacing
 from subt_detection.geometry.arrays import Array
+from subt_detection.geometry.axes import levelling_of
 from subt_detection.geometry.points import thinned
 from subt_detection.palette import hex_colour
 from subt_detection.report.loose import LooseDetections
@@ -26,14 +29,20 @@ PAGE_FILE = "report.html"
 _SCRIPTS = ("exports.js", "gestures.js", "map.js", "viewer.js", "page.js")
 _CANDIDATE_POINTS = 800  # There can be hundreds of them.
 
+_log = logging.getLogger(__name__)
+
 
 def page(title: str, record: dict[str, Any], scene: SavedScene, loose: LooseDetections | None = None) -> str:
     """Returns the page of a record of `finds.json`, with any detections that have no place on its map."""
     entries = []
     for find in record["finds"]:
-        points, (*_, z, w) = scene.find_points.get(find["id"], np.empty((0, 3))), find["orientation"]
+        points, rotation = scene.find_points.get(find["id"], np.empty((0, 3))), Rotation.from_quat(find["orientation"])
+        levelling = levelling_of(rotation.as_matrix()[:, 2])  # The viewer draws boxes upright.
+        along_x, along_y, _ = levelling @ rotation.as_matrix()[:, 0]
         points = points if find["confirmed"] or find.get("demoted") else thinned(points, _CANDIDATE_POINTS)
-        entries.append(_entry(find | {"frame_id": record["frame_id"]}, points, 2 * math.atan2(z, w)))
+        entries.append(
+            _entry(find | {"frame_id": record["frame_id"]}, points @ levelling.T, math.atan2(along_y, along_x))
+        )
     entries += [_entry(one.record, one.points, one.yaw) for one in (loose.best if loose else [])]
     content = {
         "title": title,
@@ -54,7 +63,12 @@ def page(title: str, record: dict[str, Any], scene: SavedScene, loose: LooseDete
 
 def write_saved_page(finds: Path, out: Path | None = None) -> Path:
     """Writes the page of a `finds.json` and the scene beside it, by default there too, and returns its path."""
-    record, scene = read_finds(finds), SavedScene.read(finds.with_name(SCENE_FILE))
+    record, scene = read_finds(finds), SavedScene()
+    try:
+        scene = SavedScene.read(finds.with_name(SCENE_FILE))
+    except InputError as error:
+        _log.warning(problem := f"{error}; the finds are shown without their points or a map")
+        record["problems"] = [*record.get("problems", []), problem]
     with as_input_error(f"{finds} cannot be read as a list of finds"):
         text = page("/".join(finds.resolve().parent.parts[-2:]), record, scene)
     with replacing(out := out or finds.with_name(PAGE_FILE)) as draft:

@@ -20,13 +20,13 @@ def draw_mission(path: Path, mission: Mission) -> None:
     for segment in mission.path.segments():
         axes.plot(*segment[:, :2].T, color="#5fd38d", marker=">", markevery=[-1])
     for find in mission.finds.confirmed():
-        tint, corners, points = colour(find.label), footprint(find.box), find.points + find.centre
-        own = points[inside(points, find.box, 0.0)]
+        tint, corners, points = colour(find.label), footprint(box := find.upright().box), find.points + find.centre
+        own = points[inside(points, box, 0.0)]
         axes.scatter(own[:, 0], own[:, 1], color=tint, s=1, linewidths=0)
         axes.fill(*corners.T, edgecolor=tint, fill=False, linewidth=1.5)
         caption = f"{find.label.replace('_', ' ')} {find.score:.2f}"
         plate = {"facecolor": BACKGROUND, "edgecolor": "none", "alpha": 0.8, "pad": 2}
-        axes.text(find.box[0], corners[:, 1].max() + 0.2, caption, color=tint, ha="center", bbox=plate)
+        axes.text(box[0], corners[:, 1].max() + 0.2, caption, color=tint, ha="center", bbox=plate)
     axes.tick_params(colors="grey")
     axes.set_xlabel("metres", color="grey")
     figure.savefig(path, dpi=110, bbox_inches="tight")

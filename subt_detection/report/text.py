@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from subt_detection.tracking.finds import Find
+from subt_detection.tracking.find import Find
 
 
 def describe(find: Find) -> str:
-    x, y, z = find.box[:3]
+    x, y, z = find.centre
     return f"#{find.id} {find.label} at ({x:.2f}, {y:.2f}, {z:.2f}), score {find.score:.2f}, {find.sightings} sightings"
 
 

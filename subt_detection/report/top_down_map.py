@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from subt_detection.geometry.arrays import Array
+from subt_detection.geometry.axes import levelling_of
 from subt_detection.geometry.points import column_extents
 from subt_detection.tracking.keyframes import Keyframes
 from subt_detection.tracking.robot_path import RobotPath
@@ -32,10 +33,11 @@ def top_down_map(keyframes: Keyframes, path: RobotPath) -> TopDownMap | None:
     low, high = clouds[..., :2].min(axis=(0, 1)), clouds[..., :2].max(axis=(0, 1))
     cell_m = max(_CELL_M, (high - low).max() / _MOST_CELLS)
     seen, blocked = np.zeros((2, *((high - low) // cell_m + 2).astype(int)), bool)
-    for cloud in clouds:
+    for cloud, up in zip(clouds, keyframes.ups(path), strict=True):
         cells = ((cloud[:, :2] - low) / cell_m).astype(int)
         seen[tuple(cells.T)] = True
-        heights_m = cloud[:, 2] - column_extents(cloud, _FLOOR_PATCH_M)[0]
+        level = cloud @ levelling_of(up).T
+        heights_m = level[:, 2] - column_extents(level, _FLOOR_PATCH_M)[0]
         blocked[tuple(cells[heights_m > _OBSTACLE_M].T)] = True
     seen |= ndimage.binary_closing(seen, iterations=2)  # between a LiDAR's rings
     image = np.array([_UNSEEN, _FLOOR, _OBSTACLE], np.uint8)[seen.astype(np.uint8) + blocked]

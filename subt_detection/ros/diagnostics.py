@@ -70,8 +70,8 @@ class Diagnostics:
         errors.append("" if self._clouds else "no sensor is listened to")
         expected = self._bag_clock.stopped_s is None and now_s - self._started_s > _GRACE_S
         absent = [one for one in self._others if expected and not one.is_offered]
-        warnings = [f"{one.topic}: {one.why_silent()}" for one in absent]
-        level = Level.ERROR if any(errors) else Level.WARN if warnings else Level.OK
+        warnings = [store.warning, *(f"{one.topic}: {one.why_silent()}" for one in absent)]
+        level = Level.ERROR if any(errors) else Level.WARN if any(warnings) else Level.OK
         return Verdict(level, "; ".join(filter(None, errors + warnings)) or "saved", {"folder": str(store.folder)})
 
     def _log_change(self, name: str, verdict: Verdict, now_s: float) -> None:

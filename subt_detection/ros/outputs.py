@@ -13,7 +13,7 @@ from subt_detection.messages.markers import MarkerBuilder
 from subt_detection.report.heightmap_image import heightmap_image
 from subt_detection.report.text import describe
 from subt_detection.ros.messages import messages
-from subt_detection.tracking.finds import Find
+from subt_detection.tracking.find import Find
 from subt_detection.tracking.mission import Mission
 from subt_detection.tracking.result import Result
 

@@ -24,7 +24,7 @@ _LIVOX_TYPE = "livox_ros_driver2/msg/CustomMsg"
 _IMAGE_TYPES = (IMAGE_TYPE, COMPRESSED_IMAGE_TYPE)
 _TYPES_OF_SENSOR = {"lidar": (CLOUD_TYPE, _LIVOX_TYPE), "rgbd": (CLOUD_TYPE, *_IMAGE_TYPES)}
 SENSOR_TYPES = (CLOUD_TYPE, _LIVOX_TYPE, *_IMAGE_TYPES)
-_QUEUE_DEPTH = 5
+_QUEUE_DEPTH = 20  # A LiDAR may send a cloud for each packet.
 _CDR_STAMP = struct.Struct("<4xiI")  # of a serialised message that starts with a header
 
 

@@ -9,7 +9,7 @@ from subt_detection.detectors.base import Detector
 from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.frontend.checks.alignment import Outline
 from subt_detection.geometry.overlap import iou
-from subt_detection.geometry.points import returns
+from subt_detection.geometry.points import returns, rotate_points
 from subt_detection.geometry.pose_buffer import Transform
 from subt_detection.geometry.visibility import points_near, visibility
 from subt_detection.pipeline import Pipeline
@@ -28,7 +28,8 @@ def warm_up(detectors: Mapping[Sensor, Detector]) -> None:
     list(pipeline.results(math.inf))
     box = np.array([2.0, 0, -0.4, 1, 1, 1, 0])  # These run only once something is found.
     points_near(floor, box)
-    visibility(floor, box)
+    visibility(floor, box, np.eye(3))
+    rotate_points(floor, np.eye(3))
     iou(box[None], box[None])
     outline = Outline(floor, np.zeros(3), 0.0)  # This runs only from a later sweep on.
     outline.offset_from(outline)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import partial
-from threading import Event, Thread
+from threading import Event, Lock, Thread
 from typing import Any, TypeVar
 
 from nav_msgs.msg import Path
@@ -26,6 +26,7 @@ from subt_detection.tracking.result import Result
 
 Item = TypeVar("Item")
 _IDLE_S = 0.1  # How often the waiting sweeps' deadlines are checked while no cloud comes.
+_FASTEST_TURN_NS = 40_000_000  # Clouds of a LiDAR that come any faster are sectors or packets.
 
 
 class Worker(Thread):
@@ -41,12 +42,14 @@ class Worker(Thread):
         self._clouds: dict[str, deque[SensorMessage]] = {}
         self._setting_topics: dict[str, str] = {}  # by the topics that were heard, which may stand in for these
         self.heard_topics: dict[str, str] = {}  # the other way round: the last that was heard for each
+        self._useful_sweeps: dict[str, int] = {}  # Any more would never be looked at, so the oldest fall out.
         self._overflowed: set[str] = set()
         for topic, sensor in self.sensors.items():
             own = settings.of(sensor)
             self.health[topic] = SensorHealth(time.monotonic(), own.stride_sweeps)
-            # Clouds beyond a window's worth would never be looked at, so the oldest fall out.
-            self._clouds[topic] = deque(maxlen=own.window_sweeps + own.stride_sweeps - 1)
+            self._clouds[topic] = deque()
+            self._useful_sweeps[topic] = own.window_sweeps + own.stride_sweeps - 1
+        self._clouds_lock = Lock()
         self._jobs: deque[Callable[[], Any]] = deque()
         self._bag_clock, self._last_turn_s = BagClock(), time.monotonic()
         self._wake, self._stopping = Event(), Event()
@@ -56,10 +59,12 @@ class Worker(Thread):
     def take_cloud(self, topic: str, message: SensorMessage) -> None:
         queue, health, now_s = self._clouds[topic], self.health[topic], time.monotonic()
         health.heard(message.stamp_ns / 1e9, self._ros_now_s(), now_s)
-        if len(queue) == queue.maxlen:
-            health.overflowed(now_s)
-            self._overflowed.add(topic)
-        queue.append(message)
+        with self._clouds_lock:
+            queue.append(message)
+            while self._is_overfull(topic):
+                queue.popleft()
+                health.overflowed(now_s)
+                self._overflowed.add(topic)
         self._wake.set()
 
     def take_transforms(self, message: Any, *, static: bool) -> None:
@@ -118,13 +123,21 @@ class Worker(Thread):
         now_s = self._pipeline_now_s()
         corrections = self.pipeline.mission.alignment.corrections
         for topic, queue in self._clouds.items():
-            for message in _drained(queue):
+            with self._clouds_lock:
+                messages = list(_drained(queue))
+            for message in messages:
                 self._add_cloud(topic, message, now_s)
         for result in self.pipeline.results(now_s, newest_only=True):
             self._deliver(result)
         for problem in self.pipeline.mission.tally.take_news():
             self._log.warning(problem)
         self._save_and_show(at_once=self.pipeline.mission.alignment.corrections != corrections)
+
+    def _is_overfull(self, topic: str) -> bool:
+        """Returns whether the topic's queue holds more sweeps than are useful. A LiDAR's may each come in parts."""
+        queue, sweeps = self._clouds[topic], self._useful_sweeps[topic]
+        span_ns = queue[-1].stamp_ns - queue[0].stamp_ns
+        return len(queue) > sweeps and not (self.sensors[topic] == "lidar" and 0 < span_ns < sweeps * _FASTEST_TURN_NS)
 
     def _pipeline_now_s(self) -> float:
         """Returns the steady time, but holds it while a bag stands still: its last sweep's poses are not late."""

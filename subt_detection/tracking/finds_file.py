@@ -1,4 +1,7 @@
-"""This module writes and reads `finds.json`. Every key on disk is spelled out here, so the code's names are free."""
+"""This module writes and reads `finds.json`. Every key on disk is spelled out here, so the code's names are free.
+
+A key that is read with a default is optional in format 1.
+"""
 
 import json
 import os
@@ -8,11 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from subt_detection.detectors.detection import Detection
 from subt_detection.errors import InputError, as_input_error
 from subt_detection.geometry.arrays import Array
+from subt_detection.geometry.visibility import Visibility
 from subt_detection.settings import NODE_NAME, Settings
 from subt_detection.tracking.evidence import Viewpoint
-from subt_detection.tracking.finds import Find, Finds
+from subt_detection.tracking.find import Find, Thresholds
+from subt_detection.tracking.finds import Finds
 from subt_detection.tracking.map_alignment import AlignmentState
 from subt_detection.tracking.mission import Mission
 from subt_detection.tracking.records import detection_record
@@ -88,7 +94,7 @@ def encode_mission(mission: Mission) -> Record:
 def decode_mission(record: Record, scene: SavedScene, settings: Settings) -> Mission:
     resume, no_points = record["resume"], np.empty((0, 3), np.float32)
     known = [_decode_find(one, scene.find_points.get(one["id"], no_points)) for one in resume["finds"]]
-    finds = Finds(settings.confirm_sightings, settings.confirm_score, known, resume["next_id"])
+    finds = Finds(Thresholds.of(settings), known, resume["next_id"])
     tally = Tally({topic: Counter(counts) for topic, counts in record["clouds"].items()}, record["problems"])
     return Mission(finds, _decode_alignment(resume["bearings"]), scene.path, scene.keyframes, tally)
 
@@ -99,7 +105,8 @@ def _encode_alignment(state: AlignmentState) -> Record:
         "world": state.odom_frame,
         "mapped": state.has_map,
         "body": state.sensor_frame,
-        "stamp_s": state.stamp_s,
+        "stamp_s": state.time_s,
+        "clock_offset_s": state.clock_offset_s,
         "pose": state.sensor_pose.tolist(),
         "placement": state.map_from_odom.tolist(),
     }
@@ -111,7 +118,8 @@ def _decode_alignment(record: Record) -> AlignmentState:
         odom_frame=record["world"],
         has_map=record["mapped"],
         sensor_frame=record["body"],
-        stamp_s=record["stamp_s"],
+        time_s=record["stamp_s"],
+        clock_offset_s=record.get("clock_offset_s", 0.0),
         sensor_pose=_array(record["pose"], 4, 4),
         map_from_odom=_array(record["placement"], 4, 4),
     )
@@ -121,7 +129,7 @@ def _encode_find(find: Find) -> Record:
     return {
         "label": find.label,
         "score": find.score,
-        "box": find.box.tolist(),
+        **_encode_box(find),
         "id": find.id,
         "first_seen_s": find.first_seen_s,
         "last_seen_s": find.last_seen_s,
@@ -132,6 +140,8 @@ def _encode_find(find: Find) -> Record:
         "demoted": find.demoted,
         "contradictions": find.contradictions,
         "contradicted_s": find.contradicted_s,
+        "witnesses": sorted(find.witnesses),
+        "carried": find.is_carried,
     }
 
 
@@ -140,6 +150,7 @@ def _decode_find(record: Record, points: Array) -> Find:
         label=record["label"],
         score=record["score"],
         box=_array(record["box"], 7),
+        tilt=_array(record.get("tilt", np.eye(3)), 3, 3),
         id=record["id"],
         first_seen_s=record["first_seen_s"],
         last_seen_s=record["last_seen_s"],
@@ -150,6 +161,8 @@ def _decode_find(record: Record, points: Array) -> Find:
         demoted=record["demoted"],
         contradictions=record["contradictions"],
         contradicted_s=record["contradicted_s"],
+        witnesses=frozenset(record.get("witnesses", ())),
+        is_carried=record.get("carried", False),
         points=points,
     )
 
@@ -158,14 +171,16 @@ def _encode_viewpoint(viewpoint: Viewpoint) -> Record:
     return {
         "label": viewpoint.label,
         "sensor": viewpoint.sensor,
-        "box": viewpoint.box.tolist(),
+        **_encode_box(viewpoint),
         "eye": viewpoint.sensor_position.tolist(),
-        "stamp_s": viewpoint.stamp_s,
+        "stamp_s": viewpoint.time_s,
         "placement": viewpoint.map_from_odom.tolist(),
-        "share_in_view": viewpoint.visibility,
+        "share_in_view": viewpoint.visibility.share,
+        "beams_per_sr": viewpoint.visibility.beams_per_sr,
         "hits": viewpoint.hits,
         "looks": viewpoint.observations,
-        "score_sum": viewpoint.score_sum,
+        "score_sum": viewpoint.score * viewpoint.observations,
+        "misses_in_a_row": viewpoint.misses_in_a_row,
     }
 
 
@@ -174,15 +189,22 @@ def _decode_viewpoint(record: Record) -> Viewpoint:
         label=record["label"],
         sensor=record["sensor"],
         box=_array(record["box"], 7),
+        tilt=_array(record.get("tilt", np.eye(3)), 3, 3),
         sensor_position=_array(record["eye"], 3),
-        stamp_s=record["stamp_s"],
+        time_s=record["stamp_s"],
         map_from_odom=_array(record["placement"], 4, 4),
-        visibility=record["share_in_view"],
+        visibility=Visibility(record["share_in_view"], record.get("beams_per_sr", 0.0)),
         hits=record["hits"],
         observations=record["looks"],
-        score_sum=record["score_sum"],
+        score=record["score_sum"] / record["looks"],
+        misses_in_a_row=record.get("misses_in_a_row", 0),
     )
 
 
-def _array(values: list[Any], *shape: int) -> Array:
+def _encode_box(detection: Detection) -> Record:
+    is_tilted = detection.tilt.trace() != 3
+    return {"box": detection.box.tolist()} | ({"tilt": detection.tilt.tolist()} if is_tilted else {})
+
+
+def _array(values: Any, *shape: int) -> Array:
     return np.array(values, float).reshape(shape)

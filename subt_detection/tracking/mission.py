@@ -1,13 +1,12 @@
 """A mission is one list of finds, with the robot's path, the map and the tally that go with it."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 
 from subt_detection.detectors.detection import Detection
 from subt_detection.frontend.pose_selector import PoseSelector
 from subt_detection.frontend.window import Window
-from subt_detection.geometry.boxes import transform_box
 from subt_detection.settings import Settings, frame_name
+from subt_detection.tracking.find import Thresholds
 from subt_detection.tracking.finds import Finds
 from subt_detection.tracking.keyframes import Keyframes
 from subt_detection.tracking.map_alignment import AlignmentState, MapAlignment
@@ -30,17 +29,31 @@ class Mission:
 
     @classmethod
     def new(cls, settings: Settings) -> "Mission":
-        finds = Finds(settings.confirm_sightings, settings.confirm_score)
-        return cls(finds, AlignmentState(frame_name(settings.fixed_frame)), RobotPath(), Keyframes(), Tally())
+        state = AlignmentState(frame_name(settings.fixed_frame))
+        return cls(Finds(Thresholds.of(settings)), state, RobotPath(), Keyframes(), Tally())
 
     @property
     def frame_id(self) -> str:
         """Returns the frame of the finds."""
         return self.alignment.state.frame_id
 
-    def observe(self, window: Window, detections: Sequence[Detection], poses: PoseSelector, settings: Settings) -> None:
-        """Takes in a window that has poses, and its detections in the odometry's frame."""
-        map_from_odom = self.alignment.update(window, poses, settings)
-        self.keyframes.add(window.newest.stamp_s, window.newest.sensor_position, window.points)
-        in_map = [replace(detection, box=transform_box(detection.box, map_from_odom)) for detection in detections]
-        self.finds.observe(in_map, Observation.of(window, map_from_odom, settings))
+    def observe(
+        self,
+        window: Window,
+        detections: Sequence[Detection],
+        labels: Iterable[str],
+        poses: PoseSelector,
+        settings: Settings,
+    ) -> list[str]:
+        """Takes in a posed window, with what a model of those labels detected in the odometry's frame.
+
+        Returns what the user must be told of the odometry or the clock.
+        """
+        if self.alignment.is_outdated(window):
+            return []
+        news = self.alignment.update(window, poses, settings)
+        time_s, map_from_odom = self.alignment.time_of(window), self.alignment.state.map_from_odom
+        self.keyframes.add(time_s, window.newest.sensor_position, window.points, window.levelling)
+        in_map = [detection.transformed(map_from_odom) for detection in detections]
+        self.finds.observe(in_map, Observation.of(window, labels, time_s, map_from_odom, settings))
+        return news

@@ -31,6 +31,7 @@ class Result:
     detections: list[Detection] = field(default_factory=list)
     origin: Array = field(default_factory=lambda: np.zeros(3))  # of the points: the sensor's position in `frame_id`
     points: Array = field(default_factory=lambda: np.empty((0, 3), np.float32))  # along the axes of `frame_id`
+    levelling: Array = field(default_factory=lambda: np.eye(3))  # from those axes to level ones, where up is known
     outcome: Outcome = field(default_factory=lambda: Outcome([]))  # the detector's own, in its own frame
     pose_source: str = ""  # what put it in a world frame, if anything did
     merged: tuple[str, ...] = ()  # the other LiDARs' topics in this window
@@ -44,6 +45,7 @@ class Result:
             detections=[window.in_frame(detection) for detection in outcome.detections],
             origin=window.newest.sensor_position,
             points=window.frame_points(),
+            levelling=window.levelling,
             outcome=outcome,
         )
 
@@ -52,7 +54,8 @@ class Result:
         newest = window.newest
         result = cls(window.topic, window.sensor, newest.sweep, newest.frame_id, status, problem)
         source = newest.poses.source if newest.poses else ""
-        return replace(result, pose_source=source, merged=window.merged, skipped=window.skipped)
+        result = replace(result, pose_source=source, merged=window.merged, skipped=window.skipped)
+        return result.with_warnings([window.warning])
 
     @classmethod
     def of_dropped(cls, queued: QueuedSweep, sensor: Sensor) -> "Result":
@@ -62,6 +65,10 @@ class Result:
     @property
     def posed(self) -> bool:
         return bool(self.pose_source)
+
+    @property
+    def best_score(self) -> float:
+        return max((detection.score for detection in self.detections), default=0.0)
 
     @property
     def is_error(self) -> bool:

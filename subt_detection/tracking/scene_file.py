@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from subt_detection.errors import as_input_error
+from subt_detection.errors import as_damage
 from subt_detection.geometry.arrays import Array
+from subt_detection.geometry.axes import UP
 from subt_detection.tracking.keyframes import KEYFRAME, Keyframes
 from subt_detection.tracking.mission import Mission
 from subt_detection.tracking.robot_path import PATH_SAMPLE, RobotPath
@@ -18,13 +19,13 @@ _FORMAT = 1
 _FIND_PREFIX = "find_"
 # The columns of the two tables: each one's name in the code, and its name on disk.
 _PATH_COLUMNS = {
-    "stamp_s": "stamp_s",
+    "time_s": "stamp_s",
     "until_s": "until_s",
     "pose": "row",
     "map_from_odom": "placement",
     "after_gap": "broken",
 }
-_KEYFRAME_COLUMNS = {"stamp_s": "stamp_s", "sensor_position": "origin", "centroid": "middle", "points": "points"}
+_KEYFRAME_COLUMNS = {"time_s": "stamp_s", "sensor_position": "origin", "centroid": "middle", "points": "points"}
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class SavedScene:
             "format": _FORMAT,
             "track": _encode_table(self.path.samples, _PATH_COLUMNS),
             "stations": _encode_table(self.keyframes.frames, _KEYFRAME_COLUMNS),
+            "ups": self.keyframes.frames["up"],
             **{f"{_FIND_PREFIX}{number}": points.astype(np.float16) for number, points in self.find_points.items()},
         }
         np.savez(path, **arrays)
@@ -55,11 +57,13 @@ class SavedScene:
         """Returns the scene in a file, or an empty one if there is no such file."""
         if not path.exists():
             return cls()
-        with as_input_error(f"{path} is damaged"), np.load(path) as arrays:
+        with as_damage(f"{path} is damaged"), np.load(path) as arrays:
             names = [name for name in arrays if name.startswith(_FIND_PREFIX)]
+            keyframes = _decode_table(arrays["stations"], _KEYFRAME_COLUMNS, KEYFRAME)
+            keyframes["up"] = arrays.get("ups", UP)
             return cls(
                 RobotPath(_decode_table(arrays["track"], _PATH_COLUMNS, PATH_SAMPLE)),
-                Keyframes(_decode_table(arrays["stations"], _KEYFRAME_COLUMNS, KEYFRAME)),
+                Keyframes(keyframes),
                 {int(name.removeprefix(_FIND_PREFIX)): arrays[name].astype(np.float32) for name in names},
             )
 

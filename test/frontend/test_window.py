@@ -26,7 +26,7 @@ def drive(start=(0, 0, 0), **settings):
 
 
 def points_of(buffer):
-    return Window.of("/a", "lidar", buffer.sweeps("/a")["/a"], Settings()).points
+    return Window.of("/a", "lidar", buffer.sweeps("/a")["/a"], np.eye(3), Settings()).points
 
 
 def deskewed(sweep, poses, settings):
@@ -57,8 +57,8 @@ def test_the_last_five_sweeps_of_a_moving_sensor_coincide(start):
 
 
 def test_range_height_and_the_robots_body_are_cropped():
-    kept = [[7.9, 0, 0], [0, 0.45, 0], [0, 3, -2.4]]
-    dropped = [[6, 6, 0], [2, 0, 2.1], [2, 0, -2.6], [0, 0.38, 0], [-0.45, 0.2, 0.1]]
+    kept = [[7.9, 0, 0], [0, 0.45, 0], [0, 3, -7.9]]
+    dropped = [[6, 6, 0], [2, 0, 2.1], [2, 0, -8.1], [0, 0.38, 0], [-0.45, 0.2, 0.1]]
     sweep, buffer = Sweep(np.array(kept + dropped, np.float32), None, 5 * 10**8, "lidar"), SweepBuffer(5)
     buffer.add("/a", deskewed(sweep, drive(), Settings()))
     np.testing.assert_allclose(rotate_z(points_of(buffer), -0.5), kept, atol=1e-5)

@@ -58,10 +58,37 @@ def test_a_frame_that_is_given_a_new_parent_follows_it(poses):
 
 
 def test_a_rewind_drops_the_motion_and_keeps_the_mounts(poses):
-    poses.add(link("odom", "base", 1.0, at=(7, 0, 0)))
+    for stamp_s in (1.0, 1.1, 1.2):
+        poses.add(link("odom", "base", stamp_s, at=(7, 0, 0)))
     np.testing.assert_allclose(position(poses, "odom", "lidar", 1), [8, 0, 0.5])
     with pytest.raises(PoseError):
         position(poses, "odom", "lidar", 10.25)
+
+
+def test_transforms_that_come_late_one_by_one_wipe_no_history(poses):
+    for step in range(5):
+        poses.add(link("odom", "base", 8.0 + step / 10, at=(7, 0, 0)))
+        poses.add(link("odom", "base", 10.6 + step / 10, at=(2, 0, 0)))
+    np.testing.assert_allclose(position(poses, "odom", "base", 10.25), [1, 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("xs_m", "jump"),
+    [((8, 9, 0), (11, 12)), ((-2, -1, 0), None), ((8, 9, 3), None), ((0, 1, 2), (None, 10))],
+    ids=["a restart", "driving through it", "a jump elsewhere", "starting there"],
+)
+def test_a_jump_to_the_origin_is_noted(xs_m, jump):
+    poses = PoseBuffer()
+    for stamp_s, x in enumerate(xs_m, start=10):
+        poses.add(link("odom", "base", stamp_s, at=(x, 0, 0)))
+        poses.add(link("base", "imu", stamp_s))
+    assert poses.origin_jump("odom", "imu") == jump
+
+
+def test_no_pose_is_made_up_on_the_way_to_the_origin(poses):
+    poses.add(link("odom", "base", 12.0))
+    with pytest.raises(PoseError, match="began again at its origin"):
+        position(poses, "odom", "base", 11.5)
 
 
 def test_history_is_bounded(poses):

@@ -21,4 +21,4 @@ def scan(wall_m):
 )
 def test_the_share_of_a_backpack_that_beams_reach(x, wall_m, share):
     backpack = box(x, 0, 0.22 - HEIGHT_M, size=(0.3, 0.3, 0.44))
-    assert visibility(scan(wall_m), backpack) == pytest.approx(share, abs=0.12)
+    assert visibility(scan(wall_m), backpack, np.eye(3)).share == pytest.approx(share, abs=0.12)

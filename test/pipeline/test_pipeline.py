@@ -13,7 +13,8 @@ from subt_detection.settings import Settings
 from test.drives import Drive
 from test.samples import ALL_OF_THE_DEMO, BOTH_SENSORS, demo_artifacts_among, depth_view, given, link
 
-FLOOR = np.random.default_rng(0).uniform([1, -2, -0.6], [4, 2, -0.59], (500, 3)).astype(np.float32)
+_AROUND = np.random.default_rng(0).uniform(1, 4, 500) * np.exp(1j * np.linspace(0, 2 * np.pi, 500))
+FLOOR = np.column_stack([_AROUND.real, _AROUND.imag, np.full(500, -0.6)]).astype(np.float32)
 
 
 def feed(pipeline, *tenths, topic="/a", sensor="lidar", points=FLOOR):
@@ -97,7 +98,7 @@ def test_a_clock_that_is_years_off_is_named(pipeline, tf_s, tenth, gap):
 
 def test_a_sweep_that_raises_does_not_block_those_behind_it(pipeline):
     pipeline.poses.add(link("odom", "lidar"))
-    pipeline.add_cloud("/a", "lidar", given(Sweep(None, None, 0, "lidar")), 0)
+    pipeline.add_cloud("/a", "lidar", given(Sweep(FLOOR, None, 0, frame_id=7)), 0)
     feed(pipeline, 1, 2)
     with pytest.raises(TypeError, match="len"):
         list(pipeline.results(0))
@@ -113,7 +114,7 @@ def test_new_thresholds_and_crops_hold_from_the_next_window(pipeline):
     (after,) = in_turn(pipeline, (3, 4), clouds)
     assert np.hypot(*after.points.T[:2]).max() <= 6 < np.hypot(*before.points.T[:2]).max()
     assert (before.detections, [found.label for found in after.detections]) == ([], ["survivor"])
-    assert pipeline.mission.finds.confirm_score == 0.1
+    assert pipeline.mission.finds.thresholds.score == 0.1
 
 
 def test_a_flooding_camera_does_not_starve_the_lidar(pipeline):

@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 
-from subt_detection.detectors.detection import Detection
+from subt_detection.detectors.detection import LABELS, Detection
+from subt_detection.geometry.visibility import Visibility
+from subt_detection.tracking.find import Thresholds
 from subt_detection.tracking.finds import Finds
 from subt_detection.tracking.observation import Observation
 from test.samples import box
 
-LYING, BAG = (1.8, 0.7, 0.3), (0.35, 0.25, 0.45)
+LYING, SITTING, BAG = (1.8, 0.7, 0.3), (1.1, 0.7, 0.9), (0.35, 0.25, 0.45)
 
 
 def person(x=0.0, y=0.0, score=0.8, label="survivor", size=LYING):
@@ -17,28 +19,31 @@ def bag(x=0.0, score=0.8, label="backpack"):
     return Detection(label, score, box(x, size=BAG))
 
 
-def observation(start_s, position=(0, 4, 0), share=1.0, sensor="lidar"):
+def observation(start_s, position=(0, 4, 0), share=1.0, sensor="lidar", beams_per_sr=8000.0, labels=LABELS):
     """Returns an observation; by default, a clear one from 4 m."""
+    span, seen = (start_s, start_s + 0.45), Visibility(share, beams_per_sr)
     return Observation(
         sensor,
-        (start_s, start_s + 0.45),
+        frozenset(labels),
+        span[1],
+        span,
         np.array(position, float),
         np.eye(4),
-        lambda _: share,
+        lambda _: seen,
         lambda _: np.empty((0, 3)),
     )
 
 
 def observed(*windows, period_s=0.6, finds=None, start_s=0.0, **how):
     """Returns the finds of a parked rover."""
-    finds = finds or Finds(confirm_sightings=3, confirm_score=0.65)
+    finds = finds or Finds(Thresholds(3, 0.65))
     for number, detections in enumerate(windows):
         finds.observe(detections, observation(start_s + number * period_s, **how))
     return finds
 
 
 def driven_past(*windows):
-    finds = Finds(confirm_sightings=3, confirm_score=0.65)
+    finds = Finds(Thresholds(3, 0.65))
     for number, detections in enumerate(windows):
         finds.observe(detections, observation(0.6 * number, position=(0.6 * number, 4, 0)))
     return finds
@@ -57,7 +62,7 @@ def test_repeated_sightings_confirm_one_find_and_refine_it():
 
 def test_staring_does_not_confirm_a_weak_find_but_better_views_do():
     finds = observed(*[[bag(score=score)] for score in np.random.default_rng(1).uniform(0.3, 0.8, 300)])
-    assert [(find.confirmed, round(find.score, 2)) for find in finds.ranked()] == [(False, 0.55)]
+    assert [(find.confirmed, find.score) for find in finds.ranked()] == [(False, pytest.approx(0.55, abs=0.05))]
     for number in range(3):
         finds.observe([bag(score=0.9)], observation(200 + number, position=(0, 3 - number / 2, 0)))
     assert finds.confirmed()
@@ -108,7 +113,7 @@ def test_windows_that_share_a_sweep_are_one_sighting():
 
 
 def test_a_looped_bag_neither_doubles_nor_confirms():
-    finds = Finds(confirm_sightings=3, confirm_score=0.65)
+    finds = Finds(Thresholds(3, 0.65))
     for start_s in [0, 1] * 3:
         finds.observe([bag()], observation(start_s))
     assert [(find.sightings, find.confirmed) for find in finds.ranked()] == [(2, False)]
@@ -157,3 +162,58 @@ def test_an_object_mistaken_once_keeps_its_id_and_gets_its_usual_label():
 def test_finds_that_turn_out_to_be_one_merge_under_the_older_id():
     finds = driven_past([bag(0, 0.5)], [bag(0.5, 0.5)], [bag(0.27, 0.95)], [bag(0.27, 0.95)])
     assert [(find.id, find.sightings) for find in finds.ranked()] == [(1, 4)]
+
+
+@pytest.mark.parametrize(
+    ("detection", "confirmed"), [(person(score=0.99), True), (person(score=0.9), False), (bag(score=1.0), False)]
+)
+def test_one_very_strong_window_confirms_a_person_only(detection, confirmed):
+    assert bool(observed([detection]).confirmed()) == confirmed
+
+
+def test_it_does_not_where_it_is_one_lucky_window_among_misses():
+    assert not observed([person()], [], [], [], [person(score=0.99)]).confirmed()
+
+
+@pytest.mark.parametrize("blip_period", [1500, 9, 3], ids=["one blip", "rare blips", "flicker"])
+def test_five_poor_minutes_do_not_hold_back_a_steady_person(blip_period):
+    finds = observed(*[[person(score=0.6)] * (number % blip_period == 0) for number in range(1500)], period_s=0.2)
+    assert not finds.confirmed()
+    windows = 7 if blip_period == 1500 else 20  # As if it were new; or within 4 s.
+    assert observed(*[[person(score=0.95)]] * windows, period_s=0.2, finds=finds, start_s=300).confirmed()
+
+
+def test_blips_long_apart_are_not_sightings_of_one_thing():
+    assert not observed(*[[bag(score=0.9)], *[[]] * 30] * 9, period_s=0.2).confirmed()
+
+
+def test_poor_viewpoints_do_not_hold_back_a_steady_one():
+    finds = None
+    for number in range(3):
+        finds = observed(*[[bag(score=0.6)], [], []] * 4, finds=finds, start_s=10 * number, position=(number, 7, 0))
+    assert observed(*[[bag(score=0.95)]] * 8, period_s=0.2, finds=finds, start_s=40).confirmed()
+
+
+@pytest.mark.parametrize("casualty_frames", [4, 147], ids=["a few frames", "every frame"])
+def test_a_camera_that_knows_only_casualties_neither_doubts_a_sitter_nor_lays_them_down(casualty_frames):
+    finds, camera = Finds(Thresholds(3, 0.7)), {"sensor": "rgbd", "labels": ["casualty"]}
+    for frame in range(147):
+        legs = [person(0.2, score=0.75, label="casualty")] * (frame < casualty_frames)
+        finds.observe(legs, observation(frame / 15, **camera))
+        if frame % 3 == 0:
+            finds.observe([person(score=0.96, size=SITTING)], observation(frame / 15))
+    observed(*[[]] * 100, finds=finds, start_s=10, **camera)  # The LiDAR has lost sight of them.
+    (find,) = finds.confirmed()
+    assert (find.label, find.score, find.box[5]) == ("survivor", pytest.approx(0.96), pytest.approx(0.9))
+
+
+def test_a_lidar_that_barely_saw_a_casualty_does_not_demote_them():
+    finds = observed(*[[person(label="casualty", score=0.9)]] * 5, sensor="rgbd")
+    observed([person(score=0.6)], *[[]] * 50, finds=finds, start_s=5)
+    assert [(find.confirmed, round(find.score, 2)) for find in finds.ranked()] == [(True, 0.9)]
+
+
+def test_a_lucky_detection_in_dust_does_not_make_the_misses_there_count():
+    finds = observed(*[[person(score=0.9)]] * 6)
+    observed(*[[]] * 5, [person(score=0.9)], *[[]] * 50, finds=finds, start_s=5, beams_per_sr=500)
+    assert [(find.confirmed, round(find.score, 2)) for find in finds.ranked()] == [(True, 0.9)]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from subt_detection.cli.main import main
-from subt_detection.detectors.detection import Detection
+from subt_detection.detectors.detection import LABELS, Detection
 from subt_detection.formats.bag_writer import write_bag
 from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.frontend.deskew import deskew
@@ -57,8 +57,8 @@ class Lap:
                 for label, at in (("backpack", BACKPACK), ("survivor", PERSON))
                 if np.linalg.norm(at[:3] - truth(time_s)[:3, 3]) < 6
             ]
-            window = replace(Window.of("/a", "lidar", [deskewed], Settings()), jumped=jumped)
-            self.mission.observe(window, seen, self.poses, Settings())
+            window = replace(Window.of("/a", "lidar", [deskewed], np.eye(3), Settings()), jumped=jumped)
+            self.mission.observe(window, seen, LABELS, self.poses, Settings())
             jumped = False
         self.time_s = until_s
 

@@ -33,7 +33,7 @@ def test_a_parked_robot_adds_no_sample_and_its_pose_is_known_throughout():
 def test_the_map_of_a_long_path_stays_bounded_and_even():
     keyframes, points = Keyframes(), np.zeros((1, 3), np.float32)
     for x in np.arange(0, 1500, 0.6):
-        keyframes.add(x, np.array([x, 0, 0]), points)
+        keyframes.add(x, np.array([x, 0, 0]), points, np.eye(3))
     places = np.sort([0, *keyframes.frames["sensor_position"][:, 0], 1500])
     assert len(keyframes.frames) == 400
     assert np.diff(places).max() < 8  # A LiDAR's windows still overlap.

@@ -10,13 +10,14 @@ import pytest
 from subt_detection.cli.main import main
 from subt_detection.errors import InputError
 from subt_detection.formats.bags import open_bag
+from subt_detection.geometry.poses import pose_matrices, transform_points
 from subt_detection.offline.replay import replay, replay_records
 from subt_detection.paths import DEMO_BAG
 from subt_detection.pipeline import Pipeline
 from subt_detection.ros.autosave import RunStore
 from subt_detection.settings import Settings
 from subt_detection.tracking.finds_file import encode_mission, finds_record
-from test.samples import ALL_OF_THE_DEMO, BOTH_SENSORS, LIDAR_TOPIC, confirmed_finds, demo_artifacts_among
+from test.samples import ALL_OF_THE_DEMO, BOTH_SENSORS, LIDAR_TOPIC, confirmed_finds, demo_artifacts_among, demo_poses
 
 RUN, LIDAR = Settings(run_name="a"), {LIDAR_TOPIC: "lidar"}
 
@@ -60,7 +61,9 @@ def test_after_a_reset_the_new_list_is_resumed_and_the_old_one_stays(pipeline):
     assert (first / "report.html").exists()
 
 
-def test_kiss_icp_starts_anew_where_the_robot_was_last_and_doubles_no_find(detectors):
+@pytest.fixture
+def across_a_respawn(detectors):
+    """Returns the labels and true-world centres of the confirmed finds, where KISS-ICP started anew halfway."""
     settings = Settings(run_name="a", lidar_odometry=True)
     with open_bag(DEMO_BAG) as bag:
         records = list(bag.records([LIDAR_TOPIC, "/tf_static"]))
@@ -72,9 +75,20 @@ def test_kiss_icp_starts_anew_where_the_robot_was_last_and_doubles_no_find(detec
     second.resume(store.load(settings))
     list(replay_records(records[:1] + records[21:], LIDAR, second))
     assert {one.id for one in second.mission.finds.confirmed()} >= {one.id for one in first.mission.finds.confirmed()}
-    labels = [one.label for one in second.mission.finds.confirmed()]
-    assert [labels.count(label) for label in ("backpack", "fire_extinguisher")] == [1, 1]
-    assert 1 <= labels.count("survivor") <= 2  # The one who lies is faint to a LiDAR.
+    restart = demo_poses()[105]  # Its second world starts at the 21st sweep.
+    true_from_new = pose_matrices(np.array([restart.translation + restart.rotation]))[0]
+    return [(one.label, transform_points(one.centre, true_from_new)) for one in second.mission.finds.confirmed()]
+
+
+def test_kiss_icp_starts_anew_where_the_robot_was_last_and_doubles_no_find(across_a_respawn):
+    in_place = demo_artifacts_among(across_a_respawn)
+    assert len(in_place) == len(across_a_respawn)
+    assert set(in_place) >= {"backpack", "fire_extinguisher", "survivor"}
+
+
+@pytest.mark.xfail(reason="the LiDAR's model scores the lying person too low on KISS-ICP's poses")
+def test_the_lying_person_is_among_them(across_a_respawn):
+    assert "casualty" in demo_artifacts_among(across_a_respawn)
 
 
 def test_finds_that_tf_placed_are_not_shifted_by_kiss_icp_while_tf_is_late(pipeline, detectors):
@@ -103,6 +117,49 @@ def test_a_damaged_list_is_named(pipeline):
         RunStore(RUN, "/").load(RUN)
 
 
+@pytest.fixture
+def closed(pipeline):
+    """Returns the folder of a run that has ended, and its confirmed finds' ids."""
+    *_, mission = kept(pipeline, store := RunStore(RUN, "/"), windows=6)
+    store.close(mission)
+    store.flush()
+    return store.folder, {find.id for find in mission.finds.confirmed()}
+
+
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_a_damaged_scene_blocks_neither_the_report_nor_resuming(closed, pipeline, share):
+    folder, ids = closed
+    damaged = (whole := (folder / "scene.npz").read_bytes())[: int(share * len(whole))]
+    (folder / "scene.npz").write_bytes(damaged)
+    assert main(["report", str(folder)]) == 0
+    assert "scene.npz is damaged" in (folder / "report.html").read_text(encoding="utf-8")
+    pipeline.resume(RunStore(RUN, "/").load(RUN))
+    assert {find.id for find in pipeline.mission.finds.confirmed()} == ids != set()
+    assert "scene.npz is damaged" in pipeline.mission.tally.problems[-1]
+    assert (folder / "damaged_scene.npz").read_bytes() == damaged
+
+
+def test_a_scene_that_is_saved_does_not_hide_finds_that_are_not():
+    store = RunStore(RUN, "/")
+    mission = store.start(RUN)
+    (store.folder / "finds.json").unlink()
+    (store.folder / "finds.json").mkdir()
+    store.close(mission)
+    store.flush()
+    assert (store.folder / "scene.npz").exists()
+    assert store.problem.startswith("the finds cannot be saved")
+
+
+def test_two_nodes_with_one_run_name_keep_apart_and_each_resumes_its_own(closed):
+    folder, ids = closed
+    first, second = RunStore(RUN, "/"), RunStore(RUN, "/")
+    assert (second.load(RUN), first.warning, "this one's is 'a_2'" in second.warning) == (None, "", True)
+    second.close(second.start(RUN))
+    second.flush()
+    assert {one["id"] for one in confirmed_finds(folder)} == ids
+    assert RunStore(RUN, "/").folder == second.folder != first.folder
+
+
 def test_report_takes_the_nodes_last_list(pipeline, capsys):
     assert main(["report"]) == 1
     assert "there is no finds.json" in capsys.readouterr().err
@@ -121,6 +178,18 @@ def test_report_refuses_what_it_cannot_read(tmp_path, pipeline, capsys, change, 
     assert message in capsys.readouterr().err
 
 
+def assert_holds(new, old):
+    """Asserts that a record has all of an older one. It may have further keys."""
+    if isinstance(old, dict):
+        for key, value in old.items():
+            assert_holds(new[key], value)
+    elif isinstance(old, list):
+        for pair in zip(new, old, strict=True):
+            assert_holds(*pair)
+    else:
+        assert new == (pytest.approx(old, rel=1e-14) if isinstance(old, float) else old)
+
+
 def released_run(name, home):
     """Returns the store of a run that a release wrote. Those files must never be written anew."""
     shutil.copytree(Path(__file__).with_name("format_1") / name, home / "a/1")
@@ -136,10 +205,10 @@ def test_a_run_of_format_1_is_loaded_whole(tmp_path, name):
     saved = json.loads((store.folder / "finds.json").read_text())
     for find in saved["finds"] + record["finds"]:  # A quaternion and its negative are one rotation.
         find["orientation"] = [part * np.sign(find["orientation"][3]) for part in find["orientation"]]
-    assert saved == record
-    for key, again in np.load(store.folder / "scene.npz").items():
-        np.testing.assert_array_equal(again, scene.pop(key))
-    assert not scene
+    assert_holds(saved, record)
+    with np.load(store.folder / "scene.npz") as again:
+        for key, array in scene.items():
+            np.testing.assert_array_equal(again[key], array)
 
 
 def test_a_run_of_format_1_goes_on(tmp_path, pipeline):

@@ -1,0 +1,153 @@
+"""A find is one object, however often it was detected. This module holds the rules that confirm and demote it."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from subt_detection.detectors.detection import SURVIVOR, Detection, kind_of
+from subt_detection.geometry.arrays import Array
+from subt_detection.settings import Sensor, Settings
+from subt_detection.tracking.evidence import Viewpoint, consensus, score_alone, with_viewpoint
+from subt_detection.tracking.observation import Observation, Span
+
+_CERTAIN_SCORE = 0.97  # A person needs only one such sighting: a glimpse through a doorway gives no second.
+_CLEAR_SHARE = 0.85  # of a box, in view
+_CONTRADICTIONS = 6, 20  # Demoting takes as many as the find has sightings, within these.
+_AS_NEAR_M = 0.5
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """Thresholds are what it takes to confirm a find."""
+
+    sightings: int
+    score: float
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Thresholds":
+        return cls(settings.confirm_sightings, settings.confirm_score)
+
+
+@dataclass(frozen=True)
+class Find(Detection):
+    """A Find's label, score and box are the consensus of its viewpoints."""
+
+    id: int
+    first_seen_s: float  # These two are the clouds' own stamps; all other times are of the run's clock.
+    last_seen_s: float
+    viewpoints: tuple[Viewpoint, ...]
+    counted: Span  # from its first sighting to its last: a looped bag adds none by showing them again
+    sightings: int = 1  # windows with no sweep in common
+    confirmed: bool = False
+    demoted: bool = False  # It was confirmed, and then clear views did not show it.
+    contradictions: int = 0  # such views since its last sighting; if it is demoted, the sightings that it owes
+    contradicted_s: float = 0.0
+    witnesses: frozenset[Sensor] = frozenset()  # the kinds of sensor that have been sure of it by themselves
+    is_carried: bool = False  # It was last seen before the odometry restarted, so its place is in doubt.
+    points: Array = field(default_factory=lambda: np.empty((0, 3), np.float32))  # round it, from its centre
+
+    @classmethod
+    def new(cls, number: int, detection: Detection, observation: Observation) -> "Find":
+        """Returns a find with no evidence yet, which `hit` then gives it."""
+        stamp_s = observation.stamp_s
+        return cls(detection.label, 0, detection.box, number, stamp_s, stamp_s, (), observation.span)
+
+    @property
+    def reported(self) -> bool:
+        return self.confirmed or self.demoted
+
+    @property
+    def headline(self) -> tuple[int, str, bool]:
+        """Returns what is news to the operator if it changes, as when a survivor turns out to be lying."""
+        return self.id, self.label, self.confirmed
+
+    def hit(self, detection: Detection, observation: Observation, thresholds: Thresholds) -> "Find":
+        """Returns the find after a window that detected it."""
+        find = replace(self, last_seen_s=observation.stamp_s, is_carried=False)
+        if not self.reported and all(one.has_lapsed for one in self.viewpoints):
+            find = replace(find, sightings=1, counted=observation.span)  # An old blip is no sighting of this.
+        viewpoints = with_viewpoint(self.viewpoints, Viewpoint.of(detection, observation))
+        find = find._sighted(observation.span, 1).judged(viewpoints, thresholds)
+        if score_alone(viewpoints, observation.sensor) >= thresholds.score:
+            find = replace(find, witnesses=find.witnesses | {observation.sensor})
+        is_certain_person = kind_of(find.label) == SURVIVOR and detection.score >= _CERTAIN_SCORE
+        if is_certain_person and not find.reported and find.score >= thresholds.score:
+            find = replace(find, confirmed=True, witnesses=find.witnesses | {observation.sensor})
+        points = observation.points_near(find)
+        return replace(find, points=points) if len(points) >= len(find.points) else find
+
+    def missed(self, observation: Observation, thresholds: Thresholds) -> "Find":
+        """Returns the find after a window that did not detect it, which counts only if it should have."""
+        own = [one for one in self.viewpoints if one.sensor == observation.sensor]
+        if not own or self.is_carried or observation.span[1] < self.counted[0]:
+            return self
+        here = [one for one in own if one.is_from(observation.sensor, observation.sensor_position)]
+        may_contradict = self._may_be_contradicted_by(observation) and (here or self._is_as_near(observation, own))
+        if not (here or may_contradict) or not (seen := observation.visibility(self)).share:
+            return self
+        find = self
+        if in_view := {id(one) for one in here if seen.is_as_good_as(one.visibility)}:
+            viewpoints = tuple(one.missed() if id(one) in in_view else one for one in self.viewpoints)
+            find = self.judged(viewpoints, thresholds)
+        is_clear = seen.share >= _CLEAR_SHARE and all(seen.is_as_dense_as(one.visibility) for one in here or own)
+        if not (may_contradict and is_clear):
+            return find
+        if find.contradictions + 1 < np.clip(find.sightings, *_CONTRADICTIONS):
+            return replace(find, contradictions=find.contradictions + 1, contradicted_s=observation.span[1])
+        return replace(find, confirmed=False, demoted=True, contradictions=thresholds.sightings)
+
+    def merged(self, other: "Find", thresholds: Thresholds) -> "Find":
+        """Returns the find, under its own id, with another's evidence. If either is confirmed, so is the whole."""
+        viewpoints = self.viewpoints
+        for viewpoint in other.viewpoints:
+            viewpoints = with_viewpoint(viewpoints, viewpoint)
+        find = replace(
+            self._sighted(other.counted, other.sightings),
+            first_seen_s=min(self.first_seen_s, other.first_seen_s),
+            last_seen_s=max(self.last_seen_s, other.last_seen_s),
+            witnesses=self.witnesses | other.witnesses,
+            is_carried=self.is_carried and other.is_carried,
+            points=max(self.points, other.points, key=len),
+        )
+        if other.confirmed:
+            find = replace(find, confirmed=True, demoted=False, contradictions=0)
+        return find.judged(viewpoints, thresholds)
+
+    def judged(self, viewpoints: tuple[Viewpoint, ...], thresholds: Thresholds) -> "Find":
+        """Returns the find with these viewpoints. Weak ones never take a confirmation back."""
+        agreed, demoted = consensus(viewpoints), self.demoted and self.contradictions > 0
+        convincing = self.sightings >= thresholds.sightings and agreed.score >= thresholds.score
+        return replace(
+            self,
+            label=agreed.label,
+            score=agreed.score,
+            box=agreed.box,
+            tilt=agreed.tilt,
+            viewpoints=viewpoints,
+            confirmed=self.confirmed or (not demoted and (self.demoted or convincing)),
+            demoted=demoted,
+        )
+
+    def _sighted(self, span: Span, sightings: int) -> "Find":
+        start_s, end_s = self.counted
+        if span[0] <= end_s and span[1] >= start_s:
+            owed = self.contradictions if self.demoted else 0
+            return replace(self, sightings=max(self.sightings, sightings), contradictions=owed)
+        return replace(
+            self,
+            counted=(min(start_s, span[0]), max(end_s, span[1])),
+            sightings=self.sightings + sightings,
+            contradictions=max(self.contradictions - sightings, 0) if self.demoted else 0,
+        )
+
+    def _may_be_contradicted_by(self, observation: Observation) -> bool:
+        """Returns whether the window is new, and of a sensor that can detect such things and was sure of this."""
+        can_detect = bool({self.label, kind_of(self.label)} & observation.labels)
+        is_witness = observation.sensor in self.witnesses or not self.witnesses
+        is_new = observation.span[0] > max(self.counted[1], self.contradicted_s)
+        return self.confirmed and can_detect and is_witness and is_new
+
+    def _is_as_near(self, observation: Observation, viewpoints: list[Viewpoint]) -> bool:
+        best = max(viewpoints, key=lambda one: one.score)
+        return math.dist(self.centre, observation.sensor_position) <= best.range_m + _AS_NEAR_M
