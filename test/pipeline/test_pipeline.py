@@ -96,12 +96,13 @@ def test_a_clock_that_is_years_off_is_named(pipeline, tf_s, tenth, gap):
     assert "the sensor's clock is wrong" in result.problem
 
 
-def test_a_sweep_that_raises_does_not_block_those_behind_it(pipeline):
+def test_a_sweep_that_raises_does_not_block_those_behind_it(pipeline, monkeypatch):
     pipeline.poses.add(link("odom", "lidar"))
-    pipeline.add_cloud("/a", "lidar", given(Sweep(FLOOR, None, 0, frame_id=7)), 0)
-    feed(pipeline, 1, 2)
-    with pytest.raises(TypeError, match="len"):
-        list(pipeline.results(0))
+    feed(pipeline, 0, 1, 2)
+    with monkeypatch.context() as broken:
+        broken.setattr(pipeline.poses, "poses_of", None)
+        with pytest.raises(TypeError, match="not callable"):
+            list(pipeline.results(0))
     assert summary(pipeline.results(0)) == [(2, "ok", "odom", 2)]
 
 
