@@ -147,6 +147,12 @@ def test_missing_clouds_are_told_by_the_other_messages(problems, spoil, words, e
     assert extent(entry) == pytest.approx(expected, abs=0.25)
 
 
+def test_a_lidar_that_dies_with_its_poses_is_told_by_a_topic_that_is_not_read(problems):
+    entries = replace(LIDAR, seconds=1).entries()
+    (entry,) = problems([*entries, Entry("/other", START_S + 6, entries[0].message)])
+    assert "dead or cut off: no more clouds came; for 5.0 s" in entry
+
+
 def test_a_camera_that_dies_is_told_while_the_lidar_goes_on(problems):
     (entry,) = problems(with_lidar(silent(0.5, topic=CAMERA_TOPIC), camera=True))
     assert entry.startswith(f"{CAMERA_TOPIC}: dead")
@@ -180,6 +186,7 @@ def foliage(points, time_s):
 
 HEALTHY = {
     "forward only": with_lidar(covered(lambda b, *_: abs(b) > 50, 0)),
+    "solid state, with y forward": with_lidar(covered(lambda b, *_: abs(b - 90) > 60, 0)),
     "facing backwards": with_lidar(covered(lambda b, *_: abs(b) > 60, 0), mount=pose(z=0.6, yaw=180)),
     "a mast": with_lidar(covered(lambda b, *_: abs(b - 120) < 17, 0, returns_m=0.1)),
     "a non-repeating pattern": with_lidar(covered(non_repeating, 0), beams_deg=np.linspace(-7, 52, 20)),

@@ -27,6 +27,8 @@ _FADING_SHARE = 0.7
 _HOUSING_M, _HOUSING_SHARE = 0.15, 0.2  # So near, only dirt fills such a share of the view; the robot is farther off.
 _WIDEST_WALL_DEG = 150.0  # of the part of a wall that is inside the minimum range
 _LEAST_SECTOR_DEG = 25.0
+_SOLID_STATE_DEG = 145.0  # A view that is no wider may be centred on any axis of its frame.
+_HIGH_DEG, _UPRIGHT = 35.0, 0.8  # The latter is the cosine of a tilt.
 _ASKEW_DEG = 25.0  # A gap whose middle is farther from straight behind is not there by design.
 
 
@@ -84,7 +86,8 @@ class CoverCheck:
 class GapCheck:
     """A GapCheck finds the parts of a view that have given no return since the start, and that no design explains.
 
-    A sensor's view is centred on its x axis, or is cropped to leave out what is behind the robot.
+    A sensor's view is centred on its x axis, or is cropped to leave out what is behind the robot, and reaches below its
+    horizon.
     """
 
     def __init__(self, sensor: Sensor) -> None:
@@ -100,7 +103,9 @@ class GapCheck:
         if dirty.sum() > _HOUSING_SHARE * (dirty | self._ever_lit).sum():
             return np.asarray(dirty)
         rows, columns = np.asarray(self._ever_lit.any(axis=1)), np.asarray(self._ever_lit.any(axis=0))
-        if up[2] > 0.8 and not rows[ELEVATIONS_DEG < -CELL_DEG].any():  # It is upright, and has never seen the ground.
+        # A sensor that looks far up, as a Livox Mid-360 does, has few beams below its horizon.
+        lowest_deg = 0 if rows[ELEVATIONS_DEG > _HIGH_DEG].any() else -CELL_DEG
+        if up[2] > _UPRIGHT and not rows[lowest_deg > ELEVATIONS_DEG].any():
             return np.outer(rows[::-1] & (ELEVATIONS_DEG < 0), columns)
         missing = np.zeros(COLUMNS, bool)
         for gap in runs(~columns):
@@ -117,7 +122,8 @@ class GapCheck:
         if self._sensor == "rgbd":
             should_be_lit = columns[::-1][gap]  # as their mirror images are
         else:
-            behind = min(abs((middle_deg - ahead_deg) % 360 - 180) for ahead_deg in (0, forward_deg)) < _ASKEW_DEG
+            axes_deg = (0, 90, 180, 270) if columns.sum() * CELL_DEG <= _SOLID_STATE_DEG else (0,)
+            behind = min(abs((middle_deg - axis_deg) % 360 - 180) for axis_deg in (*axes_deg, forward_deg)) < _ASKEW_DEG
             should_be_lit = np.full(len(gap), not behind)
         return np.asarray(should_be_lit & (should_be_lit.sum() * CELL_DEG >= self._limits.gap_deg))
 
