@@ -38,6 +38,14 @@ def black_smoke(sight_m, start_s=0.0):
     return during(start_s, np.inf, lambda points, _: points[_ranges_m(points)[:, 0] < sight_m])
 
 
+def fog(free_path_m):
+    """It swallows more of the beams the farther they go."""
+    rng = np.random.default_rng(1)
+    return during(
+        0, np.inf, lambda points, _: points[_ranges_m(points)[:, 0] < rng.exponential(free_path_m, len(points))]
+    )
+
+
 def silent(start_s, end_s=np.inf, topic=LIDAR_TOPIC):
     return during(start_s, end_s, lambda *_: None, topic)
 

@@ -104,18 +104,13 @@ class SensorMonitor:
             return
         self._no_poses = queued.problem
         self._sensor_frame = queued.poses.sensor_frame if queued.poses else self._sensor_frame
-        if self._deskewed_sweeps % _SWEEPS_PER_CHECK == 0:
+        if not 0 <= deskewed.stamp_s - self._checked_s < _CHECK_PERIOD_S:
+            self._check_sight(deskewed)
+        # What is left of a covered view says nothing of the sensor's axes.
+        if self._deskewed_sweeps % _SWEEPS_PER_CHECK == 0 and not self._sight.is_darkening:
             parents = self._poses.tf.second_parent(self._sensor_frame, deskewed.stamp_s) if queued.poses else ""
             self._setup_warnings = setup_warning(deskewed, self.sensor), parents
         self._deskewed_sweeps += 1
-        if not 0 <= deskewed.stamp_s - self._checked_s < _CHECK_PERIOD_S:
-            self._checked_s = deskewed.stamp_s
-            now = self._moment(deskewed.stamp_s)
-            for fault in self._sight.faults(deskewed):
-                self._note(fault._replace(since_s=fault.since_s + self._clock.lag_s), deskewed.stamp_s)
-            for kind, spell in list(self._spells.items()):
-                if abs(now.stamp_s - spell.end.stamp_s) > _OVER_S and kind != "silence":
-                    self._end(kind)
 
     def answered(self, status: str, problem: str, stamp_s: float) -> None:
         """Takes each of the topic's results. To see nothing is no fault of a sensor that faces a near wall."""
@@ -163,6 +158,15 @@ class SensorMonitor:
             and spell.blind_s >= (LEAST_SPELL_S if kind == "interruption" else _WARNING_S)
             and spell.start.stamp_s - _WARNING_S <= now_s <= spell.end.stamp_s + _WARNING_S
         ]
+
+    def _check_sight(self, deskewed: DeskewedSweep) -> None:
+        self._checked_s = deskewed.stamp_s
+        now = self._moment(deskewed.stamp_s)
+        for fault in self._sight.faults(deskewed):
+            self._note(fault._replace(since_s=fault.since_s + self._clock.lag_s), deskewed.stamp_s)
+        for kind, spell in list(self._spells.items()):
+            if abs(now.stamp_s - spell.end.stamp_s) > _OVER_S and kind != "silence":
+                self._end(kind)
 
     def _note(self, fault: Fault, stamp_s: float, *, counts: bool = True) -> None:
         """Adds a fault, from its start up to a cloud's stamp, to the spell that it continues or to a new one."""

@@ -1,4 +1,4 @@
-"""Whether a live sensor is being served, and if not, why. Times named `now_s` are of a steady clock."""
+"""This module tells whether a live sensor is being served, and if not, why. Times named `now_s` are steady."""
 
 from collections import Counter, deque
 from collections.abc import Callable
@@ -8,19 +8,19 @@ from itertools import pairwise
 from statistics import median
 from threading import Lock
 
+from subt_detection.frontend.checks.timing import SILENCE_S
 from subt_detection.geometry.pose_buffer import duration_text
 from subt_detection.tracking.result import Result
 
 _CAUSES = ("lost", "overload", "malformed", "no_pose", "no_points", "no_ground", "failed")
 _RECENT_S = 5.0
-_SILENCE_S = 3.0
 _CLOCK_GAP_S = 5.0
 # Of the recent clouds. Windows overlap, and a camera's frames much more, so passing over some hides nothing.
 _LOST_SHARE, _OVERLOAD_SHARE = 0.1, 0.5
 
 
 class Level(IntEnum):
-    """As in diagnostic_msgs."""
+    """A Level is a status's severity, as in diagnostic_msgs."""
 
     OK = 0
     WARN = 1
@@ -28,15 +28,18 @@ class Level(IntEnum):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class HealthStatus:
+    """A HealthStatus is one status of /diagnostics."""
+
     level: Level
     message: str
     values: dict[str, str]
     is_pending: bool = False  # It is too early to tell.
+    is_blind_spell: bool = False  # The pipeline lists it among the problems itself.
 
 
 class SensorHealth:
-    """One thread tells it of clouds, and another of results."""
+    """A SensorHealth follows one sensor's rate, latency and losses. One thread tells it of clouds, one of results."""
 
     def __init__(self, now_s: float, stride_sweeps: int) -> None:
         self._stride_sweeps, self._lock = stride_sweeps, Lock()
@@ -50,16 +53,18 @@ class SensorHealth:
         self._problems: dict[str, tuple[float, str]] = {}  # the last of each status
 
     def heard(self, stamp_s: float, ros_now_s: float, now_s: float) -> None:
+        """Takes a cloud as it arrives. A step in the stamps of several periods counts as lost clouds."""
         with self._lock:
-            if now_s - self._heard_s > _SILENCE_S:
+            if now_s - self._heard_s > SILENCE_S:
                 self._answered_s = now_s
             self._clouds.append((now_s, stamp_s))
             self._received, self._heard_s, self._age_s = self._received + 1, now_s, ros_now_s - stamp_s
             *steps_s, step_s = [b[1] - a[1] for a, b in pairwise(list(self._clouds)[-12:])] or [0]
-            if len(steps_s) >= 5 and 0 < 1.7 * (period_s := median(steps_s)) < step_s < _SILENCE_S:
+            if len(steps_s) >= 5 and 0 < 1.7 * (period_s := median(steps_s)) < step_s < SILENCE_S:
                 self._drop("lost", round(step_s / period_s) - 1, now_s)
 
     def overflowed(self, now_s: float) -> None:
+        """Counts a cloud that fell out of the queue."""
         with self._lock:
             self._drop("overload", 1, now_s)
 
@@ -75,7 +80,7 @@ class SensorHealth:
             if result.problem:
                 self._problems[result.status] = now_s, result.problem
 
-    def verdict(self, now_s: float, why_silent: Callable[[], str], bag_stopped_s: float | None = None) -> Verdict:
+    def status(self, now_s: float, why_silent: Callable[[], str], bag_stopped_s: float | None = None) -> HealthStatus:
         """Returns the sensor's state. One that fell silent with the bag, at `bag_stopped_s`, has not failed."""
         with self._lock:
             arrivals_s = [time_s for time_s, _ in self._clouds if now_s - time_s < _RECENT_S]
@@ -89,20 +94,21 @@ class SensorHealth:
                 **{f"dropped: {cause}": str(count) for cause, count in self._drops.items()},
                 "pose source": self._pose_source,
             }
-            if (silent_s := now_s - self._heard_s) > _SILENCE_S:
-                if self._received and bag_stopped_s is not None and abs(bag_stopped_s - self._heard_s) <= _SILENCE_S:
+            if (silent_s := now_s - self._heard_s) > SILENCE_S:
+                if self._received and bag_stopped_s is not None and abs(bag_stopped_s - self._heard_s) <= SILENCE_S:
                     if self._latencies:
-                        return Verdict(Level.OK, "the bag has ended or is paused", values)
-                    return Verdict(Level.ERROR, "none of the bag's clouds was searched", values)
-                return Verdict(Level.ERROR, f"no cloud for {silent_s:.0f} s; {why_silent()}", values)
+                        return HealthStatus(Level.OK, "the bag has ended or is paused", values)
+                    return HealthStatus(Level.ERROR, "none of the bag's clouds was searched", values)
+                message = f"no cloud for {silent_s:.0f} s; {why_silent()}"
+                return HealthStatus(Level.ERROR, message, values, is_blind_spell=self._received > 0)
             if not self._received:
-                return Verdict(Level.WARN, "waiting for the first cloud", values, is_pending=True)
+                return HealthStatus(Level.WARN, "waiting for the first cloud", values, is_pending=True)
             troubles = self._troubles(now_s, len(arrivals_s))
             if not latencies_s:
                 blind = bool(self._recent_problems(now_s)) or now_s - self._answered_s > _RECENT_S
                 message = "; ".join(["clouds arrive, but none has been searched", *troubles])
-                return Verdict(Level.ERROR if blind else Level.WARN, message, values, is_pending=not blind)
-            return Verdict(Level.WARN if troubles else Level.OK, "; ".join(troubles) or "searching", values)
+                return HealthStatus(Level.ERROR if blind else Level.WARN, message, values, is_pending=not blind)
+            return HealthStatus(Level.WARN if troubles else Level.OK, "; ".join(troubles) or "searching", values)
 
     def _drop(self, cause: str, count: int, now_s: float) -> None:
         if count:

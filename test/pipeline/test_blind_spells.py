@@ -14,7 +14,7 @@ from subt_detection.pipeline import Pipeline
 from subt_detection.settings import Settings
 from test.drives import START_S, WIDE, Drive, ahead, hall, pose, run
 from test.samples import CAMERA_TOPIC, LIDAR_TOPIC, cloud, in_order, restamped, stamp_of
-from test.spoilers import black_smoke, covered, during, dust, repeating, silent
+from test.spoilers import black_smoke, covered, during, dust, fog, repeating, silent
 
 GROUND = [(-90, -90, -1), (90, 90, 0)]
 LIDAR = Drive(people=(), route=ahead(1.5), seconds=3.0)
@@ -62,6 +62,11 @@ def test_a_covered_side_is_told_with_when_where_and_how_far(pipeline, tmp_path):
     assert warned_s == pytest.approx(np.arange(1.8, 3.7, 0.2))
 
 
+def test_covered_lower_beams_raise_no_doubt_about_the_axes(problems):
+    (entry,) = problems(with_lidar(covered(lambda _, elevations, __: elevations < 0, 0.85)))
+    assert "covered" in entry
+
+
 def test_each_spell_has_its_own_entry(problems):
     first, second = dust(1, 0.5, 2.0), dust(1, 4.0, 5.5)
     drive = replace(LIDAR, seconds=6, spoil=lambda time_s, *rest: (first if time_s < 3 else second)(time_s, *rest))
@@ -101,6 +106,7 @@ def with_lidar(spoil, **changes):
         (with_lidar(dust(1, 1.0, from_m=2, where=lambda p: p[:, 0] > abs(p[:, 1]))), "dust.* ahead"),
         (with_lidar(dust(0.02, from_m=1.2)), "smoke: nothing is seen beyond 1.4 m"),
         (with_lidar(black_smoke(3)), "smoke: nothing is seen beyond [23]"),
+        (with_lidar(fog(1.0)), "few beams return"),
         (with_lidar(repeating(1.0)), "same frame again"),
         (with_lidar(repeating(1.0), route=ahead(0)), "same frame again"),
         (replace(LIDAR, odometry=lambda *_: pose()), "do not align with their poses, by 1.5 m/s"),

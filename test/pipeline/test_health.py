@@ -20,7 +20,7 @@ def served(tenths=range(40), age_s=0.02, health=None, **result):
 
 
 def verdict(health, now_s=4.0):
-    return health.verdict(now_s, lambda: "nothing publishes it")
+    return health.status(now_s, lambda: "nothing publishes it")
 
 
 def test_a_served_sensor_gives_its_figures():
@@ -73,6 +73,6 @@ def test_trouble_passes_and_its_count_stays():
     ],
 )
 def test_silence_that_begins_with_the_end_of_the_bag_is_no_fault(how, bag_stopped_s, level, message):
-    found = served(**how).verdict(20, lambda: "", bag_stopped_s)
+    found = served(**how).status(20, lambda: "", bag_stopped_s)
     assert found.level == level
     assert message in found.message

@@ -47,6 +47,11 @@ class CoverCheck:
         self._lost = np.zeros((ROWS, COLUMNS), bool)  # dark since many such cells were
         self._reach_m = 0.0
 
+    @property
+    def is_darkening(self) -> bool:
+        """Returns whether much of the view has gone dark, even if it is too early to call it covered."""
+        return bool(self._vanished.sum() > _SUDDEN_SHARE * (self._usual >= _LEAST_RETURNS).sum())
+
     def lost_cells(self, view: View, expected: View) -> Array:
         """Returns the cells (ROWS, COLUMNS) that have been covered during the run; none if they are few.
 

@@ -9,13 +9,15 @@ from subt_detection.settings import Sensor
 _BAND = (ELEVATIONS_DEG > -10) & (ELEVATIONS_DEG < 15)  # Below it is grass, and above it are branches.
 _SECTOR_COLUMNS = 3
 _LEAST_PAIRS = 20  # in a sector
-_HAZE_SHARE = {"lidar": 0.04, "rgbd": 0.15}  # of a sector's pairs; a camera's speckle gives up to a tenth
+_HAZE_SHARE = {"lidar": 0.1, "rgbd": 0.15}  # of a sector's pairs; a camera's speckle gives up to a tenth
 _ARC_SECTORS, _LEAST_SECTORS = 10, 3  # 150 degrees, or all of a narrower view
 _ARC_RATIO = 1.3  # A straight hedge's range doubles over such an arc.
 _WIDE_START_M, _NARROW_START_M = 2.0, 1.2  # Haze begins at the sensor's minimum range, which is less than this.
 _CLOUD_SHARE = 0.25  # of a cell's pairs; the outline of a person gives less
 _INTRUSION_M = 0.5
 _VIEW_SHARE = 0.1
+_NEAR_M, _FAR_M = 3.0, 8.0
+_LEAST_CELLS, _FEW_RETURNS = 20, 4.0  # One beam alone leaves more in a cell.
 _SHORT_SIGHT_M = 5.0
 _SPHERE_RATIO = 1.25  # A square room's corners are 1.41 times as far as its walls.
 
@@ -56,6 +58,13 @@ def short_sight_m(view: View) -> float:
     near_m, far_m = np.percentile(view.farthest_m[view.counts > 0], [2, 98])
     is_sphere = far_m < _SPHERE_RATIO * near_m
     return reach_m if is_sphere or (below & ~level).mean() > 0.1 else 0.0
+
+
+def is_fading(view: View) -> bool:
+    """Returns whether a LiDAR's returns die out with range. In clear air, a cell has as many at any range."""
+    near = view.counts[view.nearest_m < _NEAR_M]
+    far = view.counts[(view.nearest_m >= _NEAR_M) & (view.nearest_m < _FAR_M)]
+    return bool(min(len(near), len(far)) >= _LEAST_CELLS and far.mean() <= min(_FEW_RETURNS, near.mean() / 2))
 
 
 def _hazy_columns(view: View, least_share: float) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from subt_detection.frontend.checks.alignment import AlignmentCheck
 from subt_detection.frontend.checks.cover import COMPARED_CHECKS, COVER_DELAY_CHECKS, CoverCheck, GapCheck
-from subt_detection.frontend.checks.dust import DustCheck, short_sight_m
+from subt_detection.frontend.checks.dust import DustCheck, is_fading, short_sight_m
 from subt_detection.frontend.checks.spells import Fault
 from subt_detection.frontend.checks.timing import RepeatCheck
 from subt_detection.frontend.checks.view import CELL_DEG, COLUMNS, ROWS, View, directions, runs
@@ -40,6 +40,10 @@ class SightChecks:
         self._earlier: deque[tuple[Array, Array]] = deque(maxlen=COMPARED_CHECKS)  # points, and their frame's pose
         self._stamps_s: deque[float] = deque(maxlen=COVER_DELAY_CHECKS + 2)
         self._frame_id = ""
+
+    @property
+    def is_darkening(self) -> bool:
+        return self._cover.is_darkening
 
     def faults(self, sweep: DeskewedSweep) -> list[Fault]:
         """Returns the faults that the sensor has at this sweep."""
@@ -95,6 +99,8 @@ class SightChecks:
             faults.append(fault("dust", "blinded by dust, smoke or foliage", dusty))
         elif self._sensor == "lidar" and (reach_m := short_sight_m(view)):
             faults.append(Fault("dust", f"blinded by smoke: nothing is seen beyond {reach_m:.1f} m", last_check_s))
+        elif self._sensor == "lidar" and is_fading(view):
+            faults.append(Fault("dust", "blinded by smoke or dirt: few beams return from beyond 3 m", last_check_s))
         elif lost.any():
             cells = lost if view.counts.any() else self._in_view
             faults.append(fault("cover", "covered or blinded: no returns", cells, self._stamps_s[0]))
