@@ -20,7 +20,7 @@ SENSOR_WORDS = {
     "rgbd": ("camera", "depth", "rgb", "zed", "realsense", "kinect", "stereo"),
 }
 _WORLD_NAME = re.compile(r"(.*[/_])?(map|world|odom\w*|camera_init)")
-_BODY_NAME = re.compile(r"(.*[/_])?base_(link|footprint)")
+BODY_NAME = re.compile(r"(.*[/_])?base_(link|footprint)")
 _HANDOVER_S = 0.5  # A better source takes over once it reaches this far back, so that the two worlds can be joined.
 
 
@@ -158,14 +158,14 @@ class PoseSelector:
         """Returns the frame that a cloud was seen from. For one in a world's or the robot's frame, a name must tell."""
         if given := frame_name(self._settings.of(sensor).frame):
             return given
-        if not (self._is_world(cloud_frame) or _BODY_NAME.fullmatch(cloud_frame)):
+        if not (self._is_world(cloud_frame) or BODY_NAME.fullmatch(cloud_frame)):
             return cloud_frame
         followed = [self._odometry_source.child_frame] if self._odometry_source else []
         linked = [one for one in self.tf.children() if any(self.tf.links(one, to) for to in (cloud_frame, *followed))]
         linked = sorted(frame for frame in linked if not _WORLD_NAME.fullmatch(frame))
         named = [frame for word in SENSOR_WORDS[sensor] for frame in linked if word in frame.lower()]
         bodies = (
-            [cloud_frame] if _BODY_NAME.fullmatch(cloud_frame) else [one for one in linked if one == self._base_frame]
+            [cloud_frame] if BODY_NAME.fullmatch(cloud_frame) else [one for one in linked if one == self._base_frame]
         )
         if not (guesses := named + bodies + followed):
             setting = self._settings.of(sensor).frame_setting

@@ -4,6 +4,7 @@ import numpy as np
 
 from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.frontend.deskew import DeskewedSweep
+from subt_detection.frontend.pose_selector import BODY_NAME
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.axes import levelling_of
 from subt_detection.geometry.points import column_extents, thinned
@@ -27,6 +28,8 @@ def setup_warning(deskewed: DeskewedSweep, sensor: Sensor) -> str:
     if deskewed.camera_axes is not None or deskewed.world_may_lean:  # No frame claims to know which way is up.
         return ""
     points = points @ levelling_of(deskewed.guesses_at_up(sensor)[0]).T
+    if BODY_NAME.fullmatch(deskewed.poses.sensor_frame if deskewed.poses else deskewed.sweep.frame_id):
+        return ""  # From the robot's base, all points may well be above.
     frame = f"'{deskewed.sweep.frame_id}'" if deskewed.sweep.frame_id else "the cloud"
     if (points[:, 2] > 0).mean() > 0.99:
         if deskewed.poses:

@@ -233,6 +233,20 @@ def test_people_who_walk_by_are_no_fault(problems, blocks):
     assert problems(in_order(*poses, *(entry for tenth in range(39) for entry in moment(tenth / 10)))) == []
 
 
+@pytest.mark.parametrize(("spoil", "words"), [(covered(lambda b, *_: b > 0), "covered"), (dust(1), "dust")])
+def test_a_sensor_that_no_frame_is_named_for_is_judged_too(problems, spoil, words):
+    drive = with_lidar(
+        lambda *arguments: spoil(*arguments) + np.array([0.1, 0, 0.7]), mount=pose(), frames=("odom", "x")
+    )
+    entries = replace(drive, mount_error=pose(0.1, z=0.7)).entries()
+    entries[0].message.transforms[0].child_frame_id = "base_link"
+    for entry in entries:
+        if entry.topic == LIDAR_TOPIC:
+            entry.message.header.frame_id = "base_link"
+    (entry,) = problems(entries)
+    assert words in entry
+
+
 def test_a_looped_bag_is_no_fault(problems):
     entries = replace(LIDAR, seconds=2).entries()
     assert problems([*entries, *(replace(one, time_s=one.time_s + 2.5) for one in entries)]) == []
@@ -250,14 +264,16 @@ def test_a_simulator_without_noise_may_repeat_itself_while_parked(problems):
     assert problems(replace(PARKED, spoil=repeating(0))) == []
 
 
+@pytest.mark.parametrize("frame_id", ["odom", "base_link"])
 @pytest.mark.parametrize(("start_s", "count"), [(9, 0), (1, 1)])
-def test_clouds_in_the_odometry_frame_are_judged_from_their_sensor(problems, start_s, count):
+def test_clouds_in_another_frame_are_judged_from_their_sensor(problems, frame_id, start_s, count):
     drive = with_lidar(covered(lambda bearings, *_: bearings > 0, start_s), route=weaving)
 
     def registered(entry):
         stamp_s = stamp_of(entry.message)
-        points = transform_points(decode_cloud(entry.message).points, drive.route(stamp_s - START_S) @ drive.mount)
-        return Entry(entry.topic, entry.time_s, cloud(points, "odom", stamp_s))
+        base = drive.route(stamp_s - START_S) if frame_id == "odom" else pose()
+        points = transform_points(decode_cloud(entry.message).points, base @ drive.mount)
+        return Entry(entry.topic, entry.time_s, cloud(points, frame_id, stamp_s))
 
     found = problems([registered(one) if one.topic == LIDAR_TOPIC else one for one in drive.entries()])
     assert ["bearings 0 to 180" in entry for entry in found] == [True] * count

@@ -1,6 +1,7 @@
 """A sensor that goes blind, against the real node."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,12 +14,14 @@ from sensor_msgs.msg import PointCloud2
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
 
+from subt_detection.formats.bag_writer import write_bag
 from subt_detection.formats.pointcloud2 import decode_cloud
 from subt_detection.ros.messages import messages
 from test.drives import Drive, ahead
 from test.ros.heard import LATCHED, Statuses, ids
 from test.samples import LIDAR_TOPIC
 from test.spoilers import covered, dust, silent
+from test.tracking.test_staying_found import TWO, restarting
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 
@@ -48,8 +51,8 @@ def saved(tmp_path):
     return json.loads((tmp_path / "run" / "1" / "finds.json").read_text())
 
 
-def start_node(bench, tmp_path):
-    return bench.start_node("rgbd_topics:=[none]", f"finds_dir:={tmp_path}", "run_name:=run")
+def start_node(bench, tmp_path, *parameters):
+    return bench.start_node("rgbd_topics:=[none]", f"finds_dir:={tmp_path}", "run_name:=run", *parameters)
 
 
 def test_a_covered_side_warns_while_it_lasts_and_outlives_a_respawn(bench, tmp_path):
@@ -88,3 +91,18 @@ def test_dust_is_warned_about_and_demotes_nobody(bench, tmp_path):
     record = saved(tmp_path)
     assert [(find["label"], find["demoted"]) for find in record["finds"] if find["confirmed"]] == [("survivor", False)]
     assert sum("blinded by dust" in entry for entry in record["problems"]) == 1
+
+
+def test_a_restart_of_the_odometry_is_warned_about_and_merges_nobody(bench, tmp_path):
+    write_bag(tmp_path / "bag", replace(TWO, odometry=restarting(TWO.route)).entries())
+    statuses, player = Statuses(bench), bench.play(tmp_path / "bag", "--rate", 0.4)
+    finds = bench.listen(Detection3DArray, "/subt_detection/finds", LATCHED)
+    bench.until(lambda: "Waiting" in player.output)
+    node = start_node(bench, tmp_path, "use_sim_time:=true")
+    statuses.wait(LIDAR_TOPIC, WARN, "the odometry restarted")
+    bench.until(lambda: len(ids(finds)) == 2)
+    node.interrupt()
+    record = saved(tmp_path)
+    centres = sorted(find["center"] for find in record["finds"] if find["confirmed"])
+    np.testing.assert_allclose(centres, TWO.centres - [9, 0, 0], atol=0.5)
+    assert any("the odometry restarted" in entry for entry in record["problems"])

@@ -12,6 +12,7 @@ from subt_detection.frontend.checks.spells import Fault
 from subt_detection.frontend.checks.timing import RepeatCheck
 from subt_detection.frontend.checks.view import CELL_DEG, COLUMNS, ROWS, View, directions, runs
 from subt_detection.frontend.deskew import DeskewedSweep, pose_times_s
+from subt_detection.frontend.pose_selector import BODY_NAME
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.axes import to_body_axes
 from subt_detection.geometry.points import thinned
@@ -23,6 +24,8 @@ _MOST_POINTS = 20_000
 _ALIGNMENTS = (0.55, 0.2, math.radians(3)), (1.75, 0.35, math.radians(6))
 _PAUSE_S = 2.0
 _WALL_M = 1.5
+# Where no frame tells where the sensor is, it is taken to be here. From the base, the floor is edge-on.
+_ABOVE_THE_BASE = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0.5], [0, 0, 0, 1]])
 _SIDES = ("behind", "on the right", "ahead", "on the left", "behind")
 
 
@@ -68,10 +71,10 @@ class SightChecks:
             check.forget()
 
     def _view_faults(self, sweep: DeskewedSweep) -> list[Fault]:
-        points, base_from_sensor = _in_sensor_frame(sweep)
+        points, world_from_sensor, base_from_sensor = _in_sensor_frame(sweep)
         if self._sensor == "rgbd" and not self._in_view.any() and len(points):
             self._body_from_sensor[:3, :3] = to_body_axes(points)
-        world_from_body = sweep.sensor_pose @ self._body_from_sensor.T if sweep.poses else np.eye(4)
+        world_from_body = world_from_sensor @ self._body_from_sensor.T if sweep.poses else np.eye(4)
         base_from_body = np.eye(4) if base_from_sensor is None else base_from_sensor @ self._body_from_sensor.T
         view = expected = View.of(points, self._body_from_sensor)
         if self._earlier:
@@ -135,15 +138,23 @@ class SightChecks:
         return f"in {share:.0%} of its view, {f'in its {part}part, ' if part else ''}{bearings}"
 
 
-def _in_sensor_frame(sweep: DeskewedSweep) -> tuple[Array, Array | None]:
-    """Returns a sample (N, 3) of the points as measured, and the sensor's pose on the robot if TF gives it."""
+def _in_sensor_frame(sweep: DeskewedSweep) -> tuple[Array, Array, Array | None]:
+    """Returns a sample (N, 3) of the points as measured, and the sensor's poses (4, 4) in the world and on the robot.
+
+    Without poses, the first is the identity; without a mount in TF, the second is None.
+    """
     points, poses = thinned(sweep.sweep.points, _MOST_POINTS), sweep.poses
-    if not poses or poses.sensor_frame == sweep.sweep.frame_id:
-        return points, poses.mount if poses else None
-    world_from_cloud = poses.motion[abs(pose_times_s(sweep.sweep) - sweep.stamp_s)[: len(poses.motion)].argmin()]
-    cloud_from_sensor = np.linalg.inv(world_from_cloud) @ poses.sensor_pose
-    mount = None if poses.mount is None else poses.mount @ cloud_from_sensor
-    return transform_points(points, np.linalg.inv(cloud_from_sensor)), mount
+    world_from_cloud = cloud_from_sensor = np.eye(4)
+    if poses:
+        world_from_cloud = poses.motion[abs(pose_times_s(sweep.sweep) - sweep.stamp_s)[: len(poses.motion)].argmin()]
+    if poses and poses.sensor_frame != sweep.sweep.frame_id:
+        cloud_from_sensor = np.linalg.inv(world_from_cloud) @ poses.sensor_pose
+    if BODY_NAME.fullmatch(poses.sensor_frame if poses else sweep.sweep.frame_id):
+        cloud_from_sensor = cloud_from_sensor @ _ABOVE_THE_BASE
+    if (cloud_from_sensor != np.eye(4)).any():
+        points = transform_points(points, np.linalg.inv(cloud_from_sensor))
+    base_from_sensor = poses.mount @ cloud_from_sensor if poses and poses.mount is not None else None
+    return points, world_from_cloud @ cloud_from_sensor, base_from_sensor
 
 
 def _arc_text(columns: Array) -> str:
