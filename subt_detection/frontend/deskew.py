@@ -9,6 +9,7 @@ from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.geometry.arrays import Array, kernel
 from subt_detection.geometry.axes import UP, to_body_axes
 from subt_detection.geometry.points import rotate_points
+from subt_detection.geometry.poses import transform_points
 from subt_detection.settings import Sensor, Settings
 
 _POSES_PER_SWEEP = 11
@@ -58,6 +59,14 @@ class DeskewedSweep:
     def world_may_lean(self) -> bool:
         """Returns whether the world is FAST-LIO's or LOAM's, which is the sensor's first pose."""
         return self.frame_id.endswith("camera_init")
+
+    @property
+    def mount_height_m(self) -> float | None:
+        """Returns how far the sensor is above the base frame, if TF links them."""
+        if not self.poses or self.poses.mount is None:
+            return None
+        base_from_world = self.poses.mount @ np.linalg.inv(self.poses.motion[-1])
+        return float(transform_points(self.sensor_position, base_from_world)[2])
 
     def guesses_at_up(self, sensor: Sensor) -> list[Array]:
         """Returns the directions (3,) in its frame that the poses suggest for up, the most trusted first."""

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from subt_detection.frontend.deskew import DeskewedSweep
-from subt_detection.frontend.setup_checks import is_upside_down
+from subt_detection.frontend.setup_checks import MOUNT_SLACK_M, is_upside_down
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.axes import UP, levelling_of
 from subt_detection.geometry.plane_search import GroundPlane, ground_plane, surface_sample
@@ -24,7 +24,6 @@ _ROCKING = np.cos(np.radians(20))  # A robot may lean this much on level ground.
 _SURE_SUPPORT = 120  # voxels; a cave's bank seldom has as many
 _CLEAR_SCORE = 0.9
 _SETTLING_VOTES, _SETTLED_TURNS = 5, 10
-_MOUNT_SLACK_M = 0.3  # The base frame may be at the axles.
 
 
 class Leveller:
@@ -72,7 +71,8 @@ class Leveller:
         ground = _first_ground(sample, guesses)
         if self._sensor == "lidar":
             above = _ceiling_as_ground(sample, sweeps[-1], guesses[0], ground)
-            if above or is_upside_down(thinned(points, 3000) @ levelling_of(guesses[0]).T):
+            by_guess = thinned(points, 3000) @ levelling_of(guesses[0]).T
+            if above or is_upside_down(by_guess, sweeps[-1].mount_height_m):
                 self._up, self._rival_up = above.up if above else -guesses[0], ground.up if ground else by_frames
                 return
         self.ground, self._rival_up = ground, None
@@ -95,15 +95,16 @@ def _ceiling_as_ground(
     sample: Array, sweep: DeskewedSweep, guess: Array, ground: GroundPlane | None
 ) -> GroundPlane | None:
     """Returns the plane above the sensor if that is the likelier ground, as it is for one mounted upside down."""
-    mount = sweep.poses.mount if sweep.poses else None
-    fits_mount = mount is not None and ground and abs(ground.sensor_height_m - mount[2, 3]) < _MOUNT_SLACK_M
-    if fits_mount or not (above := ground_plane(sample, -guess)):
+    height_m = sweep.mount_height_m
+
+    def fits_mount(plane: GroundPlane | None) -> bool:
+        return plane is not None and height_m is not None and abs(plane.sensor_height_m - height_m) < MOUNT_SLACK_M
+
+    if fits_mount(ground) or (height_m is None and not sweep.world_may_lean):
         return None
-    if ground and ground.sensor_height_m < above.sensor_height_m:
-        return None
-    if mount is not None and abs(above.sensor_height_m - mount[2, 3]) < _MOUNT_SLACK_M:
-        return above
-    return above if sweep.world_may_lean else None
+    above = ground_plane(sample, -guess)
+    is_nearer = above and not (ground and ground.sensor_height_m < above.sensor_height_m)
+    return above if is_nearer and (fits_mount(above) or sweep.world_may_lean) else None
 
 
 def _first_ground(sample: Array, guesses: Sequence[Array]) -> GroundPlane | None:

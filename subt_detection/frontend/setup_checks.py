@@ -10,6 +10,7 @@ from subt_detection.geometry.axes import levelling_of
 from subt_detection.geometry.points import column_extents, thinned
 from subt_detection.settings import Sensor
 
+MOUNT_SLACK_M = 0.3  # The base frame may be at the axles.
 _SAMPLE = 6000
 _LEAST_POINTS = 100
 _UNITS = ((1000.0, "millimetres"), (150.0, "centimetres or millimetres"))  # by the least range of the nearest tenth
@@ -35,7 +36,7 @@ def setup_warning(deskewed: DeskewedSweep, sensor: Sensor) -> str:
         if deskewed.poses:
             return f"by TF, all points are above the sensor: is the cloud in optical axes, while {frame} has x forward?"
         return "all points are above the sensor: if the cloud is a camera's, in optical axes, its kind is rgbd"
-    if sensor == "lidar" and is_upside_down(points):
+    if sensor == "lidar" and is_upside_down(points, deskewed.mount_height_m):
         remedy = f"does TF give {frame} its true axes?" if deskewed.poses else f"z must be up in {frame}"
         return f"the floor seems to be above the sensor, as if that were upside down: {remedy}"
     return ""
@@ -47,9 +48,11 @@ def wrong_unit(points: Array) -> str:
     return next((unit for least, unit in _UNITS if near > least), "")
 
 
-def is_upside_down(points: Array) -> bool:
+def is_upside_down(points: Array, mount_height_m: float | None = None) -> bool:
     """Returns whether z seems to point down. A robot's LiDAR sees more floor than ceiling, and more space above it."""
     near = points[np.hypot(points[:, 0], points[:, 1]) < _NEAR_M]
+    if mount_height_m and _flat_count(near[abs(near[:, 2] + mount_height_m) < MOUNT_SLACK_M]) > len(near) / 50:
+        return False  # The floor is where TF says, however near the ceiling is.
     floor, ceiling = _flat_count(near[near[:, 2] < _ON_FLOOR_M]), _flat_count(near[near[:, 2] > _LEVEL_M])
     if ceiling < max(2 * floor, len(near) / 20, 20):
         return False

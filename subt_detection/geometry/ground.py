@@ -1,4 +1,4 @@
-"""The ground plane: the widest upward-facing plane with little beneath it, which rules out tables and mattresses."""
+"""The ground is the widest upward-facing plane with little beneath it, which rules out tables and mattresses."""
 
 from dataclasses import dataclass
 
@@ -27,11 +27,13 @@ _UP_OF_A_CAMERA = np.array([-np.sin(np.radians(22)), 0, np.cos(np.radians(22))])
 
 
 class NoGroundError(Exception):
-    """No ground is in view."""
+    """A NoGroundError says that no ground is in view."""
 
 
 @dataclass(frozen=True)
 class Ground:
+    """A Ground is the floor's plane, as a sensor at the origin sees it."""
+
     levelling: Array  # (3, 3): into axes with z along the ground's normal, and x towards the middle of the cloud
     sensor_height_m: float
 
@@ -46,7 +48,7 @@ class _Planes:
 
     @classmethod
     def fitted(cls, moments: Array) -> "_Planes":
-        """To each mean (K, 4, 4) of the products of 1, x, y and z."""
+        """Returns the plane fitted to each mean (K, 4, 4) of the products of 1, x, y and z."""
         centres = moments[:, 0, 1:].copy()
         normals = least_axes(moments[:, 1:, 1:] - centres[:, :, None] * centres[:, None])
         return cls(centres, np.where(np.einsum("ij,ij->i", centres, normals)[:, None] > 0, -normals, normals))
@@ -63,7 +65,7 @@ class _Planes:
 
 
 class _Patches:
-    """A cloud as small planes, which need no image to give normals. Arrays of two axes are (planes, patches)."""
+    """_Patches are a cloud as small planes, which give normals with no image. Arrays are (planes, patches)."""
 
     def __init__(self, points: Array) -> None:
         sums = _patch_moments(thinned(points, _MOST_POINTS))
@@ -83,7 +85,7 @@ class _Patches:
         return _support(heights_m, cosines, bands_m, self.weights)
 
     def squareness(self, planes: _Planes) -> Array:
-        """How much of all that is seen is parallel or perpendicular to each plane, as table tops and walls are."""
+        """Returns how much of what is seen is parallel or perpendicular to each plane, as tables and walls are."""
         squared_cosines = np.inner(planes.normals, self.planes.normals) ** 2
         return np.asarray(np.maximum(1 - np.minimum(squared_cosines, 1 - squared_cosines) / _SQUARE, 0) @ self.weights)
 
@@ -93,7 +95,7 @@ class _Patches:
 
 
 def find_ground(points: Array, *, level: bool) -> Ground:
-    """In points (N, 3) with the sensor at their origin. z is up if they are `level`, and else the sensor's own up."""
+    """Returns the ground in points (N, 3) from the sensor. z is up if they are `level`, and else the sensor's up."""
     patches = _Patches(points)
     band_m = _BAND_M * np.maximum(patches.ranges_m / 3, 1)
     planes = _guesses(patches, band_m, level)
@@ -117,7 +119,7 @@ def find_ground(points: Array, *, level: bool) -> Ground:
 
 
 def _guesses(patches: _Patches, band_m: Array, level: bool) -> _Planes:
-    """Planes grown from single patches, taken evenly through the heights so that a small floor gets its share."""
+    """Returns planes grown from patches, taken evenly through the heights so that a small floor gets its share."""
     seeds = patches.planes[patches.planes.could_be_ground(level)]
     if not len(seeds.centres):
         raise NoGroundError
@@ -141,7 +143,7 @@ def _support(heights_m: Array, cosines: Array, bands_m: Array, weights: Array) -
 
 @kernel
 def _patch_moments(points: Array) -> Array:
-    """The sums (P, 4, 4) of the products of 1, x, y and z over each cube that holds points."""
+    """Returns the sums (P, 4, 4) of the products of 1, x, y and z over each cube that holds points."""
     side = 2 * _REACH_PATCHES
     patch_of = np.full((side, side, side), -1, np.int16)
     sums, count, row = np.empty((len(points), 4, 4)), 0, np.ones(4)

@@ -24,7 +24,7 @@ _LIVOX_TYPE = "livox_ros_driver2/msg/CustomMsg"
 _IMAGE_TYPES = (IMAGE_TYPE, COMPRESSED_IMAGE_TYPE)
 _TYPES_OF_SENSOR = {"lidar": (CLOUD_TYPE, _LIVOX_TYPE), "rgbd": (CLOUD_TYPE, *_IMAGE_TYPES)}
 SENSOR_TYPES = (CLOUD_TYPE, _LIVOX_TYPE, *_IMAGE_TYPES)
-_QUEUE_DEPTH = 20  # A LiDAR may send a cloud for each packet.
+_QUEUE_DEPTHS = {"lidar": 20, "rgbd": 5}  # A LiDAR may send a cloud for each packet.
 _CDR_STAMP = struct.Struct("<4xiI")  # of a serialised message that starts with a header
 
 
@@ -48,6 +48,7 @@ class SensorInput:
     def __init__(self, node: Node, sensor: Sensor, topic: str, take: Callable[[SensorMessage], None]) -> None:
         self._node = node
         self._take = take
+        self._depth = _QUEUE_DEPTHS[sensor]
         self._type_names = _TYPES_OF_SENSOR[sensor]
         self._topics = camera_topics(topic) if sensor == "rgbd" else [topic]
         self._missing_type = ""
@@ -107,7 +108,7 @@ class SensorInput:
         is_image = source.type_name in _IMAGE_TYPES
         is_livox = source.type_name == _LIVOX_TYPE  # rclpy would make an object of each of its points.
         take = self._take_image if is_image else self._take_livox if is_livox else self._take_cloud
-        self._input = MatchedInput(self._node, source.type_name, source.topic, take, _QUEUE_DEPTH, raw=is_livox)
+        self._input = MatchedInput(self._node, source.type_name, source.topic, take, self._depth, raw=is_livox)
         if is_image:
             info_topic = camera_info_topic(self._input.topic)
             self._info_input = MatchedInput(self._node, CAMERA_INFO_TYPE, info_topic, self._take_info, 1, latched=True)

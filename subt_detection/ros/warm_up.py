@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 
 from subt_detection.detectors.base import Detector
+from subt_detection.errors import InputError
 from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.frontend.checks.alignment import Outline
 from subt_detection.geometry.overlap import iou
@@ -23,7 +25,8 @@ def warm_up(detectors: Mapping[Sensor, Detector]) -> None:
     pipeline.poses.add(Transform(plain.fixed_frame, plain.base_frame, None, (0, 0, 0), (0, 0, 0, 1)))
     floor = np.random.default_rng(0).uniform([-4, -4, -0.5], [4, 4, -0.49], (20_000, 3)).astype(np.float32)
     for sensor, detector in detectors.items():
-        detector.warm_up()
+        with suppress(InputError):  # Its windows will say so, and the other sensor is still served.
+            detector.warm_up()
         pipeline.add_cloud(sensor, sensor, lambda: Sweep(returns(floor), frame_id=plain.base_frame), 0)
     list(pipeline.results(math.inf))
     box = np.array([2.0, 0, -0.4, 1, 1, 1, 0])  # These run only once something is found.

@@ -26,9 +26,10 @@ def assert_found(pipeline, drive, world=None):
 
 @pytest.mark.parametrize("height_m", [2.8, 4.0])
 def test_under_a_high_mount(pipeline, tmp_path, height_m):
-    drive = replace(SHORT, people=[pose(5, 2, yaw=-100)], blocks=hall(7, 8), mount=pose(z=height_m), beams_deg=WIDE)
+    drive = replace(SHORT, people=[pose(5, 2, yaw=-100)], blocks=hall(7, 5), mount=pose(z=height_m), beams_deg=WIDE)
     run(pipeline, drive.entries(), tmp_path)
     assert_found(pipeline, drive)
+    assert not pipeline.mission.tally.problems
 
 
 def test_on_a_ledge_and_below_it(pipeline, tmp_path):
