@@ -9,7 +9,9 @@ SAME_PLACE_M = 0.4  # It is well under the metre between two people side by side
 _SAME_IOU = 0.25
 
 
-def same_object(first: Array, second: Array, alike: Array, reach_m: Array | float, min_containment: float) -> Array:
+def same_object(
+    first: Array, second: Array, alike: Array, reach_m: Array | float, min_containment: Array | float
+) -> Array:
     """Returns which pairs (N, M) of boxes (N, 7) and (M, 7) are of one object.
 
     A pair that is `alike` (N, M) in its class is, if its centres are within `reach_m` or more than `min_containment` of

@@ -15,6 +15,7 @@ from subt_detection.formats.atomic import replacing
 from subt_detection.paths import new_run_name
 from subt_detection.report.page import PAGE_FILE, write_saved_page
 from subt_detection.settings import SENSORS, Settings
+from subt_detection.tracking.find import Headline
 from subt_detection.tracking.finds_file import (
     FINDS_FILE,
     Record,
@@ -45,7 +46,7 @@ class RunStore:
         self._writing: Future[None] | None = None
         self._saved_finds: Record = {}
         self._finds_of_scene: Record = {}  # as they were when that was saved
-        self._news: tuple[set[tuple[int, str, bool]], int] = set(), 0
+        self._news: tuple[set[Headline], int] = set(), 0
         self._finds_due_s = self._scene_due_s = 0.0
         self._failures: dict[str, str] = {}  # why the last write failed, by the file's name
 
@@ -84,7 +85,7 @@ class RunStore:
         return mission
 
     def autosave(self, mission: Mission, now_s: float) -> None:
-        """Saves what is due. A find that was just confirmed or demoted is on disk when this returns."""
+        """Saves what is due. News of a find, such as a confirmation or a verdict, is on disk when this returns."""
         news = mission.finds.headlines(), mission.alignment.odom_frames  # Both files must be of one odometry frame.
         urgent, self._news = news != self._news, news
         if not urgent and (now_s < self._finds_due_s or (self._writing and not self._writing.done())):

@@ -1,7 +1,9 @@
 """A find is one object, however often it was detected. This module holds the rules that confirm and demote it."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 
@@ -15,6 +17,10 @@ _CERTAIN_SCORE = 0.97  # A person needs only one such sighting: a glimpse throug
 _CLEAR_SHARE = 0.85  # of a box, in view
 _CONTRADICTIONS = 6, 20  # Demoting takes as many as the find has sightings, within these.
 _AS_NEAR_M = 0.5
+_ELSEWHERE_M = 1.0  # A viewpoint that is this far from a find was of something else.
+
+Verdict = Literal["accepted", "rejected"]
+Headline = tuple[int, str, bool, Verdict | None]
 
 
 @dataclass(frozen=True)
@@ -30,8 +36,19 @@ class Thresholds:
 
 
 @dataclass(frozen=True)
+class Picture:
+    """A Picture is a small JPEG of a find."""
+
+    jpeg: bytes
+    quality: float  # It grows with the find's size in the camera's image, and with how much of it is in there.
+
+
+@dataclass(frozen=True)
 class Find(Detection):
-    """A Find's label, score and box are the consensus of its viewpoints."""
+    """A Find's label, score and box are the consensus of its viewpoints.
+
+    A rejected find stays as the operator saw it. It keeps later viewpoints apart, as they may be of something else.
+    """
 
     id: int
     first_seen_s: float  # These two are the clouds' own stamps; all other times are of the run's clock.
@@ -46,6 +63,9 @@ class Find(Detection):
     witnesses: frozenset[Sensor] = frozenset()  # the kinds of sensor that have been sure of it by themselves
     is_carried: bool = False  # It was last seen before the odometry restarted, so its place is in doubt.
     points: Array = field(default_factory=lambda: np.empty((0, 3), np.float32))  # round it, from its centre
+    picture: Picture | None = None
+    verdict: Verdict | None = None  # the operator's: an accepted find is confirmed, and a rejected one is not
+    rejected_viewpoints: int = 0  # how many of the first viewpoints a rejection was about
 
     @classmethod
     def new(cls, number: int, detection: Detection, observation: Observation) -> "Find":
@@ -55,16 +75,47 @@ class Find(Detection):
 
     @property
     def reported(self) -> bool:
-        return self.confirmed or self.demoted
+        return self.confirmed or self.demoted or self.rejected
 
     @property
-    def headline(self) -> tuple[int, str, bool]:
+    def rejected(self) -> bool:
+        return self.verdict == "rejected"
+
+    @property
+    def own_viewpoints(self) -> list[Viewpoint]:
+        """Returns the viewpoints that show it where it is; at least one."""
+        viewpoints = self.viewpoints[: self.rejected_viewpoints or None]
+        return [one for one in viewpoints if math.dist(one.centre, self.centre) < _ELSEWHERE_M] or [*viewpoints]
+
+    @property
+    def seen_from(self) -> Array:
+        """Returns the sensor's position (3,) at its best view: of those that score about alike, the nearest."""
+        return max(self.own_viewpoints, key=lambda one: (round(one.score, 1), -one.range_m)).sensor_position
+
+    @property
+    def headline(self) -> Headline:
         """Returns what is news to the operator if it changes, as when a survivor turns out to be lying."""
-        return self.id, self.label, self.confirmed
+        return self.id, self.label, self.confirmed, self.verdict
+
+    def with_verdict(self, verdict: Verdict) -> "Find":
+        """Returns the find after the operator's verdict, which replaces any earlier one."""
+        if verdict == self.verdict:
+            return self
+        is_accepted = verdict == "accepted"
+        return replace(
+            self,
+            verdict=verdict,
+            confirmed=is_accepted,
+            demoted=False,
+            contradictions=0,
+            rejected_viewpoints=0 if is_accepted else len(self.viewpoints),
+        )
 
     def hit(self, detection: Detection, observation: Observation, thresholds: Thresholds) -> "Find":
         """Returns the find after a window that detected it."""
         find = replace(self, last_seen_s=observation.stamp_s, is_carried=False)
+        if self.rejected:
+            return find._sighted(observation.span, 1)._with_later([Viewpoint.of(detection, observation)])
         if not self.reported and all(one.has_lapsed for one in self.viewpoints):
             find = replace(find, sightings=1, counted=observation.span)  # An old blip is no sighting of this.
         viewpoints = with_viewpoint(self.viewpoints, Viewpoint.of(detection, observation))
@@ -80,7 +131,7 @@ class Find(Detection):
     def missed(self, observation: Observation, thresholds: Thresholds) -> "Find":
         """Returns the find after a window that did not detect it, which counts only if it should have."""
         own = [one for one in self.viewpoints if one.sensor == observation.sensor]
-        if not own or self.is_carried or observation.span[1] < self.counted[0]:
+        if not own or self.rejected or self.is_carried or observation.span[1] < self.counted[0]:
             return self
         here = [one for one in own if one.is_from(observation.sensor, observation.sensor_position)]
         may_contradict = self._may_be_contradicted_by(observation) and (here or self._is_as_near(observation, own))
@@ -98,17 +149,29 @@ class Find(Detection):
         return replace(find, confirmed=False, demoted=True, contradictions=thresholds.sightings)
 
     def merged(self, other: "Find", thresholds: Thresholds) -> "Find":
-        """Returns the find, under its own id, with another's evidence. If either is confirmed, so is the whole."""
-        viewpoints = self.viewpoints
-        for viewpoint in other.viewpoints:
-            viewpoints = with_viewpoint(viewpoints, viewpoint)
+        """Returns the find, under its own id, with another's evidence. If either is confirmed, so is the whole.
+
+        A verdict on either holds for the whole. The two must not have opposite ones.
+        """
+        if other.rejected and not self.rejected:
+            return replace(other.merged(self, thresholds), id=self.id)
         find = replace(
             self._sighted(other.counted, other.sightings),
             first_seen_s=min(self.first_seen_s, other.first_seen_s),
             last_seen_s=max(self.last_seen_s, other.last_seen_s),
             witnesses=self.witnesses | other.witnesses,
             is_carried=self.is_carried and other.is_carried,
+        )
+        if self.rejected:
+            return find._with_later(other.viewpoints)
+        viewpoints = self.viewpoints
+        for viewpoint in other.viewpoints:
+            viewpoints = with_viewpoint(viewpoints, viewpoint)
+        find = replace(
+            find,
             points=max(self.points, other.points, key=len),
+            picture=max(filter(None, [self.picture, other.picture]), key=lambda one: one.quality, default=None),
+            verdict=self.verdict or other.verdict,
         )
         if other.confirmed:
             find = replace(find, confirmed=True, demoted=False, contradictions=0)
@@ -116,7 +179,8 @@ class Find(Detection):
 
     def judged(self, viewpoints: tuple[Viewpoint, ...], thresholds: Thresholds) -> "Find":
         """Returns the find with these viewpoints. Weak ones never take a confirmation back."""
-        agreed, demoted = consensus(viewpoints), self.demoted and self.contradictions > 0
+        agreed = consensus(viewpoints[: self.rejected_viewpoints or None])
+        demoted = self.demoted and self.contradictions > 0
         convincing = self.sightings >= thresholds.sightings and agreed.score >= thresholds.score
         return replace(
             self,
@@ -125,9 +189,28 @@ class Find(Detection):
             box=agreed.box,
             tilt=agreed.tilt,
             viewpoints=viewpoints,
-            confirmed=self.confirmed or (not demoted and (self.demoted or convincing)),
+            confirmed=self.confirmed or (not demoted and not self.rejected and (self.demoted or convincing)),
             demoted=demoted,
         )
+
+    def split(self, number: int, thresholds: Thresholds) -> "tuple[Find, Find] | None":
+        """Returns a rejected find, and a new one of that id, if a correction has moved its later viewpoints away."""
+        later = self.viewpoints[self.rejected_viewpoints :] if self.rejected else ()
+        if not (strays := tuple(one for one in later if math.dist(one.centre, self.centre) > _ELSEWHERE_M)):
+            return None
+        kept = tuple(one for one in self.viewpoints if not any(one is stray for stray in strays))
+        times_s = [one.time_s for one in strays]
+        sightings = min(self.sightings, sum(one.hits for one in strays))
+        seen_s = self.last_seen_s
+        new = Find(self.label, 0, self.box, number, seen_s, seen_s, (), (min(times_s), max(times_s)), sightings)
+        return replace(self, viewpoints=kept), new.judged(strays, thresholds)
+
+    def _with_later(self, viewpoints: Iterable[Viewpoint]) -> "Find":
+        """Returns a rejected find with more viewpoints, which change nothing of what it shows."""
+        later = self.viewpoints[self.rejected_viewpoints :]
+        for viewpoint in viewpoints:
+            later = with_viewpoint(later, viewpoint)
+        return replace(self, viewpoints=self.viewpoints[: self.rejected_viewpoints] + later)
 
     def _sighted(self, span: Span, sightings: int) -> "Find":
         start_s, end_s = self.counted
@@ -146,7 +229,7 @@ class Find(Detection):
         can_detect = bool({self.label, kind_of(self.label)} & observation.labels)
         is_witness = observation.sensor in self.witnesses or not self.witnesses
         is_new = observation.span[0] > max(self.counted[1], self.contradicted_s)
-        return self.confirmed and can_detect and is_witness and is_new
+        return self.confirmed and not self.verdict and can_detect and is_witness and is_new
 
     def _is_as_near(self, observation: Observation, viewpoints: list[Viewpoint]) -> bool:
         best = max(viewpoints, key=lambda one: one.score)

@@ -11,10 +11,12 @@ from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.association import SAME_PLACE_M, same_object
 from subt_detection.geometry.points import rotate_points
 from subt_detection.tracking.evidence import Viewpoint
-from subt_detection.tracking.find import Find, Thresholds
+from subt_detection.tracking.find import Find, Headline, Thresholds, Verdict
 from subt_detection.tracking.observation import Observation
 
 _SAME_PERSON_SHARE = 0.5  # Of the smaller box: one sensor may see half of a person, and another the whole.
+VERDICT_REACH_M = 1.0
+_SHOWN_CANDIDATES = 10
 _NEAR_M = 31.0  # beyond any crop
 _MOST_CANDIDATES = 500  # Of those never confirmed, the weakest go: a run of any length must fit in memory.
 
@@ -28,13 +30,34 @@ class Finds:
         self._finds = {find.id: find for find in known}
 
     def ranked(self) -> list[Find]:
-        """Returns them best first: the confirmed, the demoted, then the others."""
-        return sorted(self._finds.values(), key=lambda one: (not one.confirmed, not one.demoted, -one.score, one.id))
+        """Returns them best first: the confirmed, the demoted, the others, then the rejected."""
+        return sorted(
+            self._finds.values(), key=lambda one: (not one.confirmed, not one.demoted, one.rejected, -one.score, one.id)
+        )
 
     def confirmed(self) -> list[Find]:
         return [find for find in self.ranked() if find.confirmed]
 
-    def headlines(self) -> set[tuple[int, str, bool]]:
+    def shown(self) -> list[Find]:
+        """Returns those that the operator is shown: all that were reported, and the best unconfirmed people."""
+        ranked = self.ranked()
+        people = [find for find in ranked if not find.reported and kind_of(find.label) == SURVIVOR]
+        return [find for find in ranked if find.reported] + people[:_SHOWN_CANDIDATES]
+
+    def update(self, find: Find) -> None:
+        """Puts a find in the place of the one with its id."""
+        self._finds[find.id] = find
+
+    def give_verdict(self, position: Array, verdict: Verdict) -> Find | None:
+        """Returns the nearest find within reach, now with that verdict. One that is shown goes before any other."""
+        shown = {find.id for find in self.shown()}
+        if not (near := self._near(position, VERDICT_REACH_M, [])):
+            return None
+        find = min(near, key=lambda one: (one.id not in shown, math.dist(one.centre, position))).with_verdict(verdict)
+        self.update(find)
+        return find
+
+    def headlines(self) -> set[Headline]:
         return {find.headline for find in self._finds.values() if find.reported}
 
     def observe(self, detections: Sequence[Detection], observation: Observation) -> None:
@@ -50,7 +73,7 @@ class Finds:
             self._finds[find.id] = find.missed(observation, self.thresholds)
         for find in [self._finds[number] for number in seen]:
             # A poor first view can start a second find of one object. Two that were both reported stay two.
-            if (double := self._match(find, seen)) and not (find.reported and double.reported):
+            if (double := self._double(find, seen)) and not (find.reported and double.reported):
                 self._merge(find, double)
         candidates = [find for find in self._finds.values() if not find.reported and find.id not in seen]
         for find in sorted(candidates, key=lambda one: -one.score * one.sightings)[_MOST_CANDIDATES:]:
@@ -78,8 +101,14 @@ class Finds:
                 points = rotate_points(find.points, viewpoints[0].rotation @ find.viewpoints[0].rotation.T)
                 self._finds[find.id] = replace(find, points=points).judged(viewpoints, self.thresholds)
                 moved.append(find.id)
+        for number in moved.copy():
+            if parts := self._finds[number].split(self.next_id, self.thresholds):
+                self._finds[number], self._finds[self.next_id] = parts
+                before[self.next_id] = before[number]
+                moved.append(self.next_id)
+                self.next_id += 1
         for number in moved:
-            while (one := self._finds.get(number)) and (double := self._match(one, [number])):
+            while (one := self._finds.get(number)) and (double := self._double(one, [number])):
                 was_m = math.dist(before[number].centre, before[double.id].centre)
                 if math.dist(one.centre, double.centre) >= was_m - SAME_PLACE_M / 2:
                     break
@@ -107,10 +136,22 @@ class Finds:
         boxes = np.array([find.box_in(detection.tilt) for find in finds])
         alike = np.array([kind_of(find.label) == kind_of(detection.label) for find in finds])
         reach_m = np.maximum(SAME_PLACE_M, boxes[:, 3:5].max(axis=1) / 3)
-        min_containment = _SAME_PERSON_SHARE if kind_of(detection.label) == SURVIVOR else np.inf
-        same = same_object(detection.box[None], boxes, alike, reach_m, min_containment)[0]
+        # A rejection does not hold for another class, nor for a larger person whose box takes in the rejected thing.
+        rejected = np.array([find.rejected for find in finds])
+        is_lesser = rejected & (boxes[:, 3:6].prod(axis=1) < detection.box[3:6].prod())
+        min_containment = np.where(~is_lesser & (kind_of(detection.label) == SURVIVOR), _SAME_PERSON_SHARE, np.inf)
+        same = same_object(detection.box[None], boxes, alike, reach_m, min_containment)[0] & (alike | ~rejected)
         gaps_m = np.linalg.norm(boxes[:, :3] - detection.box[:3], axis=1)
         return finds[int(np.argmin(np.where(same, gaps_m, np.inf)))] if same.any() else None
+
+    def _double(self, find: Find, taken: Sequence[int]) -> Find | None:
+        """Returns another find of the same object. If either is rejected, there must be no doubt of that."""
+        double = self._match(find, taken)
+        if double and (find.rejected or double.rejected):
+            is_alike = kind_of(find.label) == kind_of(double.label)
+            is_in_place = math.dist(find.centre, double.centre) < SAME_PLACE_M
+            return double if is_alike and is_in_place and "accepted" not in (find.verdict, double.verdict) else None
+        return double
 
     def _merge(self, first: Find, second: Find) -> None:
         """Makes one find of two, under the id of the one that was reported, or else the older."""

@@ -17,7 +17,7 @@ from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.visibility import Visibility
 from subt_detection.settings import NODE_NAME, Settings
 from subt_detection.tracking.evidence import Viewpoint
-from subt_detection.tracking.find import Find, Thresholds
+from subt_detection.tracking.find import Find, Picture, Thresholds
 from subt_detection.tracking.finds import Finds
 from subt_detection.tracking.map_alignment import AlignmentState
 from subt_detection.tracking.mission import Mission
@@ -69,11 +69,14 @@ def finds_record(mission: Mission) -> Record:
             "last_seen": find.last_seen_s,
             "confirmed": find.confirmed,
             "demoted": find.demoted,
+            "verdict": find.verdict,
+            "seen_from": find.seen_from.round(3).tolist(),
         }
         for find in mission.finds.ranked()
     ]
     return {
         "format": _FORMAT,
+        "run_id": mission.run_id,
         "frame_id": mission.frame_id,
         "finds": finds,
         "clouds": {topic: dict(counts) for topic, counts in mission.tally.statuses.items()},
@@ -92,11 +95,13 @@ def encode_mission(mission: Mission) -> Record:
 
 
 def decode_mission(record: Record, scene: SavedScene, settings: Settings) -> Mission:
-    resume, no_points = record["resume"], np.empty((0, 3), np.float32)
-    known = [_decode_find(one, scene.find_points.get(one["id"], no_points)) for one in resume["finds"]]
+    resume = record["resume"]
+    known = [_decode_find(one, scene) for one in resume["finds"]]
     finds = Finds(Thresholds.of(settings), known, resume["next_id"])
     tally = Tally({topic: Counter(counts) for topic, counts in record["clouds"].items()}, record["problems"])
-    return Mission(finds, _decode_alignment(resume["bearings"]), scene.path, scene.keyframes, tally)
+    mission = Mission(finds, _decode_alignment(resume["bearings"]), scene.path, scene.keyframes, tally)
+    mission.run_id = record.get("run_id", mission.run_id)
+    return mission
 
 
 def _encode_alignment(state: AlignmentState) -> Record:
@@ -142,10 +147,14 @@ def _encode_find(find: Find) -> Record:
         "contradicted_s": find.contradicted_s,
         "witnesses": sorted(find.witnesses),
         "carried": find.is_carried,
+        "verdict": find.verdict,
+        "rejected_views": find.rejected_viewpoints,
+        "picture_quality": find.picture.quality if find.picture else 0.0,
     }
 
 
-def _decode_find(record: Record, points: Array) -> Find:
+def _decode_find(record: Record, scene: SavedScene) -> Find:
+    jpeg = scene.find_pictures.get(record["id"])
     return Find(
         label=record["label"],
         score=record["score"],
@@ -163,7 +172,10 @@ def _decode_find(record: Record, points: Array) -> Find:
         contradicted_s=record["contradicted_s"],
         witnesses=frozenset(record.get("witnesses", ())),
         is_carried=record.get("carried", False),
-        points=points,
+        points=scene.find_points.get(record["id"], np.empty((0, 3), np.float32)),
+        picture=Picture(jpeg, record.get("picture_quality", 0.0)) if jpeg else None,
+        verdict=record.get("verdict"),
+        rejected_viewpoints=record.get("rejected_views", 0),
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from subt_detection.detectors.detection import Detection
 from subt_detection.frontend.pose_selector import PoseSelector
 from subt_detection.frontend.window import Window
+from subt_detection.paths import new_run_name
 from subt_detection.settings import Settings, frame_name
 from subt_detection.tracking.find import Thresholds
 from subt_detection.tracking.finds import Finds
@@ -21,6 +22,7 @@ class Mission:
     def __init__(
         self, finds: Finds, state: AlignmentState, path: RobotPath, keyframes: Keyframes, tally: Tally
     ) -> None:
+        self.run_id = new_run_name()  # It tells this list from every other, wherever its files are copied.
         self.finds = finds
         self.path = path
         self.keyframes = keyframes

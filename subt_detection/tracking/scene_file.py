@@ -1,4 +1,4 @@
-"""This module writes and reads `scene.npz`: the robot's path, the keyframes and the points of each find."""
+"""This module writes and reads `scene.npz`: the robot's path, the keyframes and each find's points and picture."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,6 +17,7 @@ from subt_detection.tracking.robot_path import PATH_SAMPLE, RobotPath
 SCENE_FILE = "scene.npz"
 _FORMAT = 1
 _FIND_PREFIX = "find_"
+_PICTURE_PREFIX = "picture_"
 # The columns of the two tables: each one's name in the code, and its name on disk.
 _PATH_COLUMNS = {
     "time_s": "stamp_s",
@@ -35,12 +36,14 @@ class SavedScene:
     path: RobotPath = field(default_factory=RobotPath)
     keyframes: Keyframes = field(default_factory=Keyframes)
     find_points: dict[int, Array] = field(default_factory=dict)  # by id, from each find's centre
+    find_pictures: dict[int, bytes] = field(default_factory=dict)  # JPEG files, by id
 
     @classmethod
     def of(cls, mission: Mission) -> "SavedScene":
         """Returns a copy, which another thread may write while the mission goes on."""
         points = {find.id: find.points for find in mission.finds.ranked()}
-        return cls(RobotPath(mission.path.samples.copy()), Keyframes(mission.keyframes.frames), points)
+        pictures = {find.id: find.picture.jpeg for find in mission.finds.ranked() if find.picture}
+        return cls(RobotPath(mission.path.samples.copy()), Keyframes(mission.keyframes.frames), points, pictures)
 
     def write(self, path: Path) -> None:
         arrays: dict[str, Any] = {
@@ -49,6 +52,7 @@ class SavedScene:
             "stations": _encode_table(self.keyframes.frames, _KEYFRAME_COLUMNS),
             "ups": self.keyframes.frames["up"],
             **{f"{_FIND_PREFIX}{number}": points.astype(np.float16) for number, points in self.find_points.items()},
+            **{f"{_PICTURE_PREFIX}{number}": np.frombuffer(jpeg, "u1") for number, jpeg in self.find_pictures.items()},
         }
         np.savez(path, **arrays)
 
@@ -59,12 +63,14 @@ class SavedScene:
             return cls()
         with as_damage(f"{path} is damaged"), np.load(path) as arrays:
             names = [name for name in arrays if name.startswith(_FIND_PREFIX)]
+            pictures = [name for name in arrays if name.startswith(_PICTURE_PREFIX)]
             keyframes = _decode_table(arrays["stations"], _KEYFRAME_COLUMNS, KEYFRAME)
             keyframes["up"] = arrays.get("ups", UP)
             return cls(
                 RobotPath(_decode_table(arrays["track"], _PATH_COLUMNS, PATH_SAMPLE)),
                 Keyframes(keyframes),
                 {int(name.removeprefix(_FIND_PREFIX)): arrays[name].astype(np.float32) for name in names},
+                {int(name.removeprefix(_PICTURE_PREFIX)): arrays[name].tobytes() for name in pictures},
             )
 
 
