@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from subt_detection.detectors.detection import SURVIVOR, Detection, kind_of
+from subt_detection.detectors.detection import SURVIVOR, AnyDetection, Detection, kind_of
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.association import SAME_PLACE_M, same_object
 from subt_detection.geometry.points import rotate_points
@@ -131,18 +131,8 @@ class Finds:
 
     def _match(self, detection: Detection, taken: Sequence[int]) -> Find | None:
         """Returns the nearest find that is the same object, other than those taken."""
-        if not (finds := self._near(detection.centre, 2 + detection.box[3:6].max(), taken)):
-            return None
-        boxes = np.array([find.box_in(detection.tilt) for find in finds])
-        alike = np.array([kind_of(find.label) == kind_of(detection.label) for find in finds])
-        reach_m = np.maximum(SAME_PLACE_M, boxes[:, 3:5].max(axis=1) / 3)
-        # A rejection does not hold for another class, nor for a larger person whose box takes in the rejected thing.
-        rejected = np.array([find.rejected for find in finds])
-        is_lesser = rejected & (boxes[:, 3:6].prod(axis=1) < detection.box[3:6].prod())
-        min_containment = np.where(~is_lesser & (kind_of(detection.label) == SURVIVOR), _SAME_PERSON_SHARE, np.inf)
-        same = same_object(detection.box[None], boxes, alike, reach_m, min_containment)[0] & (alike | ~rejected)
-        gaps_m = np.linalg.norm(boxes[:, :3] - detection.box[:3], axis=1)
-        return finds[int(np.argmin(np.where(same, gaps_m, np.inf)))] if same.any() else None
+        others = (find for find in self._finds.values() if find.id not in taken)
+        return nearest_same(detection, others, lambda find: find.rejected)
 
     def _double(self, find: Find, taken: Sequence[int]) -> Find | None:
         """Returns another find of the same object. If either is rejected, there must be no doubt of that."""
@@ -158,3 +148,22 @@ class Finds:
         kept, dropped = sorted((first, second), key=lambda one: (not one.reported, one.id))
         del self._finds[dropped.id]
         self._finds[kept.id] = kept.merged(dropped, self.thresholds)
+
+
+def nearest_same(
+    detection: Detection, others: Iterable[AnyDetection], is_rejected: Callable[[AnyDetection], bool]
+) -> AnyDetection | None:
+    """Returns the nearest of the others that is the same object as the detection, if any is."""
+    centre, near_m = detection.centre.tolist(), 2 + detection.box[3:6].max()
+    if not (near := [other for other in others if math.dist(other.centre, centre) < near_m]):
+        return None
+    boxes = np.array([other.box_in(detection.tilt) for other in near])
+    alike = np.array([kind_of(other.label) == kind_of(detection.label) for other in near])
+    reach_m = np.maximum(SAME_PLACE_M, boxes[:, 3:5].max(axis=1) / 3)
+    # A rejection does not hold for another class, nor for a larger person whose box takes in the rejected thing.
+    rejected = np.array([is_rejected(other) for other in near])
+    is_lesser = rejected & (boxes[:, 3:6].prod(axis=1) < detection.box[3:6].prod())
+    min_containment = np.where(~is_lesser & (kind_of(detection.label) == SURVIVOR), _SAME_PERSON_SHARE, np.inf)
+    same = same_object(detection.box[None], boxes, alike, reach_m, min_containment)[0] & (alike | ~rejected)
+    gaps_m = np.linalg.norm(boxes[:, :3] - detection.box[:3], axis=1)
+    return near[int(np.argmin(np.where(same, gaps_m, np.inf)))] if same.any() else None
