@@ -14,8 +14,9 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
-import open3d
+import pypatchworkpp
 from drives import drive
+from scipy import ndimage
 
 from subt_detection import pipeline
 from subt_detection.detectors import parta2, resqnet
@@ -39,6 +40,7 @@ from subt_detection.training.recipe import Recipe, Training
 
 _DRIVE_S, _LONG_DRIVE_S, _CAMERA_HZ = 3, 10, 15
 _PEER_WINDOWS, _PEER_MS = 24, 5000  # Each peer goes through them all, again and again for that long.
+_CLUSTER_CELL_M = 0.15
 _TOPICS = {"lidar": Settings.lidar_topics[0], "rgbd": REALSENSE_CLOUD_TOPIC}
 _STAGES = {
     "decoding": (SweepDecoder, "decode"),
@@ -58,14 +60,14 @@ def percentiles_text(times_ms: Sequence[float]) -> str:
     return "median {:.1f} ms, 95th percentile {:.1f} ms".format(*np.percentile(times_ms, [50, 95]))
 
 
-def elapsed_ms(work: Callable[[], Any]) -> float:
-    start_s = time.perf_counter()
+def elapsed_ms(work: Callable[[], Any], clock: Callable[[], float] = time.process_time) -> float:
+    start_s = clock()
     work()
-    return 1000 * (time.perf_counter() - start_s)
+    return 1000 * (clock() - start_s)
 
 
 def timed_results(bags: Sequence[Path], sensor: Sensor, settings: Settings) -> Iterator[tuple[Result, Counter[str]]]:
-    """Yields each full window or frame, with the milliseconds spent since the last: in all, and in each stage."""
+    """Yields each full window or frame, with the CPU milliseconds since the last: in all, and in each stage."""
     own = settings.of(sensor)
     detectors = load_detectors(settings, [sensor])
     topics = {_TOPICS[sensor]: sensor}
@@ -74,8 +76,8 @@ def timed_results(bags: Sequence[Path], sensor: Sensor, settings: Settings) -> I
 
     def timed(stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
         def wrapper(*arguments: Any, **options: Any) -> Any:
-            start_s, answer = time.perf_counter(), function(*arguments, **options)
-            spent_ms[stage] += 1000 * (time.perf_counter() - start_s)
+            start_s, answer = time.process_time(), function(*arguments, **options)
+            spent_ms[stage] += 1000 * (time.process_time() - start_s)
             return answer
 
         return wrapper
@@ -100,16 +102,29 @@ def report_stages(title: str, spent: Sequence[Counter[str]]) -> None:
         print(f"  {stage:24} {np.mean([one[stage] for one in spent]):5.1f} ms on average")
 
 
-def open3d_recipe(points: Array) -> None:
-    cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points.astype(float))).voxel_down_sample(0.05)
-    cloud.select_by_index(cloud.segment_plane(0.05, 3, 200)[1], invert=True).cluster_dbscan(0.2, 5)
+def clustering_recipe() -> Callable[[Array], Any]:
+    """Returns the fastest classical recipe: Patchwork++ removes the ground, and touching cells are labelled."""
+    parameters = pypatchworkpp.Parameters()
+    parameters.sensor_height, parameters.min_range, parameters.max_range = 0.6, 0.4, Settings.max_range_m
+    parameters.enable_RNR = False  # It needs intensities.
+    patchwork = pypatchworkpp.patchworkpp(parameters)
+
+    def clusters(points: Array) -> Any:
+        patchwork.estimateGround(points)
+        above = patchwork.getNonground()
+        cells = ((above - above.min(axis=0)) / _CLUSTER_CELL_M).astype(int)
+        filled = np.zeros(cells.max(axis=0) + 1, bool)
+        filled[tuple(cells.T)] = True
+        return ndimage.label(filled, np.ones((3, 3, 3)))
+
+    return clusters
 
 
 def report_peers(windows: Sequence[Array], settings: Settings, folder: Path) -> None:
     """Prints each peer's time. The paper's VoteNet is untrained, which its time does not depend on."""
     export(Checkpoint.untrained(Recipe(training=Training(network="votenet", preset="paper"))), folder / "paper.onnx")
     models = {"parta2": "parta2", "votenet": "votenet", "VoteNet, the paper's size": str(folder / "paper.onnx")}
-    peers: dict[str, Callable[[Array], Any]] = {"the Open3D recipe": open3d_recipe}
+    peers: dict[str, Callable[[Array], Any]] = {"Patchwork++ and labelling": clustering_recipe()}
     for name, model in models.items():
         detectors = load_detectors(Settings(lidar_model=model, threads=settings.threads), ["lidar"])
         peers[name] = partial(detectors["lidar"].detect, level=True)
@@ -122,7 +137,7 @@ def report_peers(windows: Sequence[Array], settings: Settings, folder: Path) -> 
             times_ms += [elapsed_ms(partial(peer, window)) for window in windows]
         medians_ms.append(np.median(times_ms))
         speed = medians_ms[0] / medians_ms[-1]
-        print(f"  {name:26} {percentiles_text(times_ms)}: {speed:.2f} times Open3D's speed", flush=True)
+        print(f"  {name:26} {percentiles_text(times_ms)}: {speed:.2f} times the recipe's speed", flush=True)
 
 
 def report_command(window: Array, folder: Path) -> None:
@@ -131,7 +146,7 @@ def report_command(window: Array, folder: Path) -> None:
     def seconds(*arguments: str | Path) -> float:
         command = [sys.executable, "-m", "subt_detection", "detect", "--out", folder / "out", *arguments]
         run = partial(subprocess.run, command, check=True, capture_output=True)
-        return min(elapsed_ms(run) for _ in range(3)) / 1000
+        return min(elapsed_ms(run, time.perf_counter) for _ in range(3)) / 1000
 
     np.save(folder / "window.npy", window)
     print(f"detect: {(start_s := seconds(folder / 'window.npy')):.1f} s to start and write a first result")

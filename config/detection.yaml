@@ -8,7 +8,7 @@
     # rgbd_model: resqnet
     # min_score: -1.0
     # device: auto
-    # threads: 2
+    # threads: 1
 
     # fixed_frame: odom
     # map_frame: map

@@ -54,6 +54,7 @@ class Pipeline:
         )
         self._queue = SweepQueue(self.poses, self.monitors.heard)
         self._windower = Windower(self.poses, settings)
+        self._last_results: dict[str, Result | None] = {}  # of each topic's last search, if that went well
         self._decode_path: Callable[[], Trajectory] | None = None
         self._path_due_s = -math.inf
 
@@ -88,8 +89,12 @@ class Pipeline:
                 self._windower.add(queued.topic, monitor.sensor, sweep, self.settings)
             # 3. Join, level and crop the last sweeps of each sensor that has enough new ones.
             for window in self._windower.due(self.settings, flush=now_s == math.inf and not batch):
-                # 4. Run the model.
+                # 4. Run the model, unless the rover is parked and nothing in view has changed.
+                if (last := self._last_results.get(window.topic)) and window.is_unchanged:
+                    yield self._counted(Result.of(window, last.outcome))
+                    continue
                 result = self._detect(window)
+                self._last_results[window.topic] = result if result.status == "ok" else None
                 self._windower.credit(window.topic, result.best_score)
                 # 5. Join the detections to the finds, which more sightings confirm and clear misses demote.
                 if result.status == "ok" and result.posed and result.frame_id == self.poses.source.world_frame:
@@ -129,6 +134,7 @@ class Pipeline:
     def retune(self, settings: Settings) -> None:
         """Takes new values of the settings that may change during a run."""
         self.settings = settings
+        self._last_results.clear()
         self.mission.finds.thresholds = Thresholds.of(settings)
         for detector in self.detectors.values():
             detector.set_min_score(settings.own_min_score)

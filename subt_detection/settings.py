@@ -73,7 +73,7 @@ class Settings:
         -1.0, "The least score reported; below 0, the model's own thresholds.", low=-1, high=1, live=True
     )
     device: str = option("auto", "`auto` takes CUDA where it works.", choices=("auto", "cpu", "cuda"))
-    threads: int = option(2, "CPU threads for inference.", low=1, high=64)
+    threads: int = option(1, "CPU threads for inference.", low=1, high=64)
 
     fixed_frame: str = option("odom", "A level, smooth frame. Sweeps are joined, and detections given, in it.")
     map_frame: str = option("map", "Holds the finds whenever TF has it.")

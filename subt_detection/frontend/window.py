@@ -27,6 +27,7 @@ class Window:
     jumped: bool = False  # whether the odometry has, since the last window
     mount_error: MountError | None = None  # if one has come to light since then
     warning: str = ""  # about the mount
+    is_unchanged: bool = False  # whether it shows only what the last window that was searched did
 
     @classmethod
     def of(

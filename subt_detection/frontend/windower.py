@@ -9,6 +9,7 @@ from subt_detection.frontend.deskew import DeskewedSweep
 from subt_detection.frontend.levelling import Leveller, lone_levelling
 from subt_detection.frontend.mount_check import MountCheck, MountError
 from subt_detection.frontend.pose_selector import PoseSelector
+from subt_detection.frontend.still_scene import StillScene
 from subt_detection.frontend.sweep_buffer import SweepBuffer
 from subt_detection.frontend.window import Window
 from subt_detection.geometry.arrays import Array
@@ -23,6 +24,7 @@ class _Stream:
     buffer: SweepBuffer
     leveller: Leveller
     mount_check: MountCheck = field(default_factory=MountCheck)
+    scene: StillScene = field(default_factory=StillScene)
     mount_error: MountError | None = None  # until a window has passed it on
     mount_warning: str = ""
     stride_sweeps: int = 1
@@ -62,7 +64,7 @@ class Windower:
                 window = replace(window, mount_error=stream.mount_error, warning=stream.mount_warning)
                 self._jumped, stream.mount_error = False, None
                 self._check_mount(stream, window)
-                yield window
+                yield replace(window, is_unchanged=not stream.scene.needs_search(window))
 
     def credit(self, topic: str, best_score: float) -> None:
         """Takes the best score in the topic's last window, which tells whether that was the right way up."""

@@ -45,6 +45,12 @@ def voxel_keys(points: Array, voxel_m: float) -> Array:
     return x << 2 * _BITS | y << _BITS | z
 
 
+def voxel_centres(keys: Array, voxel_m: float) -> Array:
+    """Returns the centre (V, 3) of each key's voxel."""
+    indices = (keys[:, None] >> np.array([2 * _BITS, _BITS, 0])) & ((1 << _BITS) - 1)
+    return (indices - _ZERO + 0.5) * voxel_m
+
+
 def pyramid(keys: Array, levels: int, *, finest_neighbours: bool = True) -> Pyramid:
     """Returns the tables for sorted keys. The finest neighbours cost the most, and are left empty if not wanted."""
     tables = Pyramid([_neighbours(keys if finest_neighbours else keys[:0])], [], [])
