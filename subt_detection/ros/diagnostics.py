@@ -16,6 +16,7 @@ from subt_detection.tracking.tally import problem_kind
 
 _REMEMBERED_S = 5.0  # a failure
 _GRACE_S = 3.0  # for discovery
+_BAG_START_S = 15.0  # for a player to open its bag and start the clock
 _LOG_PERIOD_S = 5.0
 
 
@@ -35,7 +36,11 @@ class Diagnostics:
 
     def publish(self) -> None:
         now_s = time.monotonic()
-        self._bag_clock.update(self._node.get_clock().now().nanoseconds, now_s)
+        ros_now_ns = self._node.get_clock().now().nanoseconds
+        self._bag_clock.update(ros_now_ns, now_s)
+        if not ros_now_ns and now_s - self._started_s < _BAG_START_S:
+            for sensor_health in self._worker.health.values():
+                sensor_health.not_due_yet(now_s)
         healths = {one.topic: self._of_sensor(topic, now_s) for topic, one in self._clouds.items()}
         healths["finds"] = self._of_finds(now_s)
         robot, statuses = self._node.get_fully_qualified_name().lstrip("/"), []
@@ -68,7 +73,8 @@ class Diagnostics:
         store, (failed_s, failure) = self._worker.store, self._worker.failure
         errors = [store.problem, failure if now_s - failed_s < _REMEMBERED_S else ""]
         errors.append("" if self._clouds else "no sensor is listened to")
-        expected = self._bag_clock.stopped_s is None and now_s - self._started_s > _GRACE_S
+        grace_s = _GRACE_S if self._node.get_clock().now().nanoseconds else _BAG_START_S
+        expected = self._bag_clock.stopped_s is None and now_s - self._started_s > grace_s
         absent = [one for one in self._others if expected and not one.is_offered]
         warnings = [store.warning, *(f"{one.topic}: {one.why_silent()}" for one in absent)]
         level = Level.ERROR if any(errors) else Level.WARN if any(warnings) else Level.OK

@@ -63,6 +63,12 @@ class SensorHealth:
             if len(steps_s) >= 5 and 0 < 1.7 * (period_s := median(steps_s)) < step_s < SILENCE_S:
                 self._drop("lost", round(step_s / period_s) - 1, now_s)
 
+    def not_due_yet(self, now_s: float) -> None:
+        """Counts the silence of a sensor that was never heard from now, and not from the node's start."""
+        with self._lock:
+            if not self._received:
+                self._heard_s = self._answered_s = now_s
+
     def overflowed(self, now_s: float) -> None:
         """Counts a cloud that fell out of the queue."""
         with self._lock:

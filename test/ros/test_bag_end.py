@@ -19,9 +19,10 @@ def test_only_the_sensor_that_died_before_the_end_of_the_bag_is_a_fault(bench, t
     odometry = [pose_entry(pose, "/odom") for pose in demo_poses()]
     tf = demo_entries("/tf", "/tf_static")[:-3]  # SLAM lags, so the last sweep's poses were never recorded.
     write_bag(tmp_path / "a", in_order(*demo_entries(LIDAR_TOPIC), *tf, *first_frames, *odometry))
-    statuses, player = Statuses(bench), bench.play(tmp_path / "a", "--rate", 0.5)
-    bench.until(lambda: "Waiting" in player.output)
-    node = bench.start_node("use_sim_time:=true", "odometry_topic:=/odom")
+    statuses, node = Statuses(bench), bench.start_node("use_sim_time:=true", "odometry_topic:=/odom")
+    for _ in range(3):  # A player that is slow to start is no fault either.
+        statuses.wait(LIDAR_TOPIC, DiagnosticStatus.WARN, "waiting for the first cloud")
+    player = bench.play(tmp_path / "a", "--rate", 0.5)
 
     statuses.wait(LIDAR_TOPIC, DiagnosticStatus.OK, "the bag has ended")
     bench.until(lambda: player.handle.poll() is not None)
