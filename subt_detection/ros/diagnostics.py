@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from functools import partial
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
@@ -17,6 +18,7 @@ from subt_detection.tracking.tally import problem_kind
 _REMEMBERED_S = 5.0  # a failure
 _GRACE_S = 3.0  # for discovery
 _BAG_START_S = 15.0  # for a player to open its bag and start the clock
+_DRIVER_START_S = 15.0
 _LOG_PERIOD_S = 5.0
 
 
@@ -31,6 +33,7 @@ class Diagnostics:
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._started_s = time.monotonic()
         self._logged: dict[str, tuple[str, float]] = {}  # by status: the kind of its last message, and the time
+        self._unheard: dict[str, list[str]] = {}  # by topic: the problems listed before its first cloud
         self._bag_clock = BagClock()
         self._why_silent: dict[str, str] = {}  # by topic, as it was before a bag's player left
 
@@ -64,10 +67,21 @@ class Diagnostics:
         health.values["last blind spell"] = pipeline.mission.tally.last_spell(
             self._worker.heard_topics.get(topic, topic)
         )
-        if health.level == Level.ERROR and not health.is_blind_spell:  # The report must tell of it too.
-            problem = f"{cloud_input.topic}: {health.message}"
-            self._worker.do(lambda: pipeline.mission.tally.note(problem, is_news=False))
+        self._worker.do(partial(self._list_error, topic, f"{cloud_input.topic}: {health.message}", health, now_s))
         return health
+
+    def _list_error(self, topic: str, problem: str, health: HealthStatus, now_s: float) -> None:
+        """Lists an error among the run's problems, so that the report tells of it too. The worker runs this.
+
+        Drivers often start some seconds after the node. That is taken back: it is a blind spell if the robot has moved.
+        """
+        tally, is_heard = self._worker.pipeline.mission.tally, topic in self._worker.heard_topics
+        if is_heard:
+            unheard = self._unheard.pop(topic, [])
+            tally.withdraw(unheard if now_s - self._started_s < _DRIVER_START_S else [])
+        is_error = health.level == Level.ERROR and not health.is_blind_spell
+        if is_error and tally.note(problem, is_news=False) and not is_heard:
+            self._unheard.setdefault(topic, []).append(problem)
 
     def _of_finds(self, now_s: float) -> HealthStatus:
         store, (failed_s, failure) = self._worker.store, self._worker.failure

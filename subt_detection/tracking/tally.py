@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from subt_detection.frontend.checks.spells import BlindSpell, listed_extent
@@ -50,14 +50,18 @@ class Tally:
         own = "" if result.status in SAW_NOTHING else result.problem
         self.add(replace(result, problem=own).with_warnings(warnings), result.topic)
 
-    def note(self, problem: str, *, is_news: bool = True) -> None:
-        """Lists a problem, unless one of its kind is listed."""
+    def note(self, problem: str, *, is_news: bool = True) -> bool:
+        """Lists a problem, unless one of its kind is listed, and returns whether it did."""
         notes = [entry for entry in self.problems if not listed_extent(entry)]
         if problem_kind(problem) in map(problem_kind, notes) or _MORE_NOTES in notes:
-            return
+            return False
         self.problems.append(problem if len(notes) < _MOST_NOTES else _MORE_NOTES)
         if is_news:
             self._news.append(self.problems[-1])
+        return True
+
+    def withdraw(self, problems: Collection[str]) -> None:
+        self.problems[:] = [entry for entry in self.problems if entry not in problems]
 
     def note_spell(self, spell: BlindSpell) -> None:
         """Lists a blind spell, rewrites its entry, or takes that back if the spell is no longer to be reported."""

@@ -81,8 +81,11 @@ def test_a_covered_side_warns_while_it_lasts_and_outlives_a_respawn(bench, tmp_p
 
 
 def test_dust_is_warned_about_and_demotes_nobody(bench, tmp_path):
-    statuses, rover, node = Statuses(bench), ParkedRover(bench.node), start_node(bench, tmp_path)
+    statuses, node = Statuses(bench), start_node(bench, tmp_path)
     finds = bench.listen(Detection3DArray, "/subt_detection/finds", LATCHED)
+    statuses.wait(LIDAR_TOPIC, ERROR, "no cloud for")
+    bench.until(lambda: saved(tmp_path)["problems"])
+    rover = ParkedRover(bench.node)  # Its late start is no problem, as it has not moved.
     bench.until(lambda: ids(finds))
     rover.spoil, enough = dust(1), rover.sent + 110
     statuses.wait(LIDAR_TOPIC, WARN, "blinded by dust")
@@ -91,6 +94,7 @@ def test_dust_is_warned_about_and_demotes_nobody(bench, tmp_path):
     record = saved(tmp_path)
     assert [(find["label"], find["demoted"]) for find in record["finds"] if find["confirmed"]] == [("survivor", False)]
     assert sum("blinded by dust" in entry for entry in record["problems"]) == 1
+    assert not any("no cloud for" in entry for entry in record["problems"])
 
 
 def test_a_restart_of_the_odometry_is_warned_about_and_merges_nobody(bench, tmp_path):
