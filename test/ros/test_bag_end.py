@@ -31,6 +31,6 @@ def test_only_the_sensor_that_died_before_the_end_of_the_bag_is_a_fault(bench, t
     assert node.interrupt() == 0
     (problem,) = json.loads((folder / "finds.json").read_text())["problems"]
     assert problem.startswith(f"{CAMERA_TOPIC}: dead or cut off")
-    assert f"{LIDAR_TOPIC}: no cloud" not in node.output.partition("Found")[2]  # The player may start late.
+    assert f"{LIDAR_TOPIC}: no cloud" not in node.output
     assert "dropped" not in node.output
     assert "nothing publishes" not in node.output
