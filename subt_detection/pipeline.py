@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -110,7 +111,7 @@ class Pipeline:
         # 7. Notice the sensors that have fallen silent.
         self.monitors.tick(now_s)
 
-    def detect_cloud(self, points: Array, sensor: Sensor, name: str = "") -> Result:
+    def detect_cloud(self, points: Array, sensor: Sensor) -> Result:
         """Returns the result of a cloud (N, 3) that stands alone, with the sensor at its origin. It gives no finds."""
         with np.errstate(over="ignore", invalid="ignore"):
             points = np.ascontiguousarray(points, np.float32)
@@ -119,7 +120,7 @@ class Pipeline:
         result = result.with_warnings([setup_warning(sweep, sensor)])
         if result.is_error:
             raise InputError(result.problem)
-        self.mission.tally.add(result, name)
+        self.mission.tally.add(replace(result, problem=""))  # Only the caller can say whose problem it is.
         return result
 
     def resume(self, mission: Mission) -> None:

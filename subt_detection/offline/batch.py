@@ -20,6 +20,7 @@ from subt_detection.offline.topics import SENSOR_NAMES, TopicChoice, choose_topi
 from subt_detection.pipeline import Pipeline
 from subt_detection.report.loose import LooseDetections
 from subt_detection.report.page import PAGE_FILE, page
+from subt_detection.report.runs import Run
 from subt_detection.report.text import summarise
 from subt_detection.settings import Sensor
 from subt_detection.tracking.finds_file import FINDS_FILE, finds_record, write_finds
@@ -44,6 +45,7 @@ def detect(
     sources = [*bags[:1], *(path for path in inputs if path not in bags)]  # All the bags are one run.
     statuses: Counter[str] = Counter()
     failures: list[str] = []
+    files_by_problem: dict[str, list[str]] = {}
     detections, loose, mission = 0, LooseDetections(), pipeline.mission
     with ExitStack() as drafts:
         with drafts.enter_context(replacing(out / LINES_FILE)).open("w") as lines:
@@ -59,12 +61,19 @@ def detect(
                     detections += len(result.detections)
                     if not result.posed:
                         loose.add(result.topic or str(path), result)
+                    if result.problem and path not in bags:
+                        files_by_problem.setdefault(result.problem, []).append(str(path))
         if failures and not statuses:  # An earlier run's results are worth more than an empty file.
             raise InputError("\n".join(failures))
         record, scene = finds_record(mission), SavedScene.of(mission)
-        record["problems"] = [line for failure in failures for line in failure.splitlines()] + record["problems"]
+        record["problems"] = [
+            *(line for failure in failures for line in failure.splitlines()),
+            *(f"{', '.join(files)}: {problem}" for problem, files in files_by_problem.items()),
+            *record["problems"],
+        ]
         title = (bags or inputs)[0].resolve().name + f" and {len(inputs) - 1} more" * (len(inputs) > 1)
-        drafts.enter_context(replacing(out / PAGE_FILE)).write_text(page(title, record, scene, loose), encoding="utf-8")
+        text = page([Run.of(title, record)], [scene], loose)
+        drafts.enter_context(replacing(out / PAGE_FILE)).write_text(text, encoding="utf-8")
         if bags:
             write_finds(drafts.enter_context(replacing(out / FINDS_FILE)), record)
             scene.write(drafts.enter_context(replacing(out / SCENE_FILE)))

@@ -19,7 +19,7 @@ def search_scan(scan: Scan, pipeline: Pipeline, sensor: Sensor, name: str) -> Re
     sensor = scan.sensor or sensor
     pose = scan.sensor_pose(sensor)
     try:
-        result = pipeline.detect_cloud(scan.seen_from(pose), sensor, name)
+        result = pipeline.detect_cloud(scan.seen_from(pose), sensor)
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
     if np.array_equal(pose, np.eye(4)):

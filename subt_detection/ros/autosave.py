@@ -103,7 +103,7 @@ class RunStore:
         """Saves the mission whole, and writes its report."""
         self._save_finds(encode_mission(mission), wait_s=0)
         self._submit(_replace, self.folder / SCENE_FILE, SavedScene.of(mission).write)
-        self._submit(partial(write_saved_page, self.folder / FINDS_FILE), self.folder / PAGE_FILE)
+        self._submit(partial(write_saved_page, [self.folder / FINDS_FILE]), self.folder / PAGE_FILE)
 
     def flush(self) -> None:
         """Waits for the last write, and gives the run up."""

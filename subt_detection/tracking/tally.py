@@ -38,17 +38,17 @@ class Tally:
             self.statuses.pop(topic, None)
         self.expect([stand_in])
 
-    def add(self, result: Result, source: str) -> None:
-        """Counts a result, and notes its problem under the topic or file that it came from."""
+    def add(self, result: Result) -> None:
+        """Counts a result, and notes its problem under its topic."""
         for topic in (result.topic, *result.merged):
             self.statuses.setdefault(topic, Counter())[result.status] += 1
         if result.problem:
-            self.note(f"{source}: {result.problem}")
+            self.note(f"{result.topic}: {result.problem}")
 
     def add_window(self, result: Result, warnings: Iterable[str]) -> None:
         """Counts a sensor's result, and notes its warnings. If it saw nothing, that is told as a blind spell."""
         own = "" if result.status in SAW_NOTHING else result.problem
-        self.add(replace(result, problem=own).with_warnings(warnings), result.topic)
+        self.add(replace(result, problem=own).with_warnings(warnings))
 
     def note(self, problem: str, *, is_news: bool = True) -> bool:
         """Lists a problem, unless one of its kind is listed, and returns whether it did."""

@@ -1,4 +1,4 @@
-// The accepted finds as files.
+// The accepted finds, and the page itself, as files.
 
 function csvCell(value) {
   if (typeof value === "number") return String(value);
@@ -7,11 +7,12 @@ function csvCell(value) {
   return `"${text.replaceAll('"', '""')}"`;
 }
 
-function asCsv(entries) {
-  const names = ["id", "label", "x", "y", "z", "frame_id", "score", "sightings", "first_seen", "last_seen", "source"];
+function asCsv(entries, runs) {
+  const names = "id label x y z frame_id score sightings first_seen last_seen source run run_id".split(" ");
   const rows = entries.map((entry) => {
     const [x, y, z] = entry.center;
-    return names.map((name) => csvCell({ ...entry, x, y, z }[name])).join(",");
+    const [run, run_id] = ["name", "id"].map((key) => entry.finds.map((find) => runs[find.run][key]).join(" + "));
+    return names.map((name) => csvCell({ ...entry, x, y, z, run, run_id }[name])).join(",");
   });
   return `\ufeff${[names.join(","), ...rows].join("\r\n")}\r\n`; // By the first mark, Excel knows UTF-8.
 }
@@ -22,6 +23,19 @@ function asSubtReport(entries) {
   const titled = (text) => text.replace(/(^| )\S/g, (start) => start.toUpperCase());
   const reports = entries.map(({ center: [x, y, z], label }) => ({ x, y, z, type: titled(type(label)) }));
   return `${JSON.stringify(reports, null, 1)}\n`;
+}
+
+// `blank` is the page's root as it was before the script filled it in.
+function asPage(blank, verdicts) {
+  const content = blank.querySelector("#content");
+  content.textContent = JSON.stringify({ ...JSON.parse(content.textContent), verdicts }).replaceAll("<", "\\u003c");
+  return `<!doctype html>\n${blank.outerHTML}\n`;
+}
+
+// Gives a file name that starts with the runs' names and the end of the first one's id.
+function fileName(runs, ending) {
+  const words = `${runs.map((run) => run.name).join(" ").slice(0, 60)} ${runs[0].id.slice(-8)}`;
+  return [...(words.match(/[\p{L}\p{N}]+/gu) ?? []), ending].join("_");
 }
 
 function download(name, type, text) {

@@ -13,8 +13,9 @@ function onGestures(element, drag, zoom) {
     if (!before) return;
     const other = [...pointers.values()].find((one) => one !== before);
     pointers.set(event.pointerId, event);
-    if (other) zoomAt(distance(event, other) / distance(before, other), other);
-    else drag(event.clientX - before.clientX, event.clientY - before.clientY);
+    const middle = other && { clientX: (event.clientX + other.clientX) / 2, clientY: (event.clientY + other.clientY) / 2 };
+    drag((event.clientX - before.clientX) / pointers.size, (event.clientY - before.clientY) / pointers.size);
+    if (other) zoomAt(distance(event, other) / distance(before, other), middle);
   });
   element.addEventListener("wheel", (event) => {
     event.preventDefault();
