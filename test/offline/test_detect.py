@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import asdict, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -269,6 +270,12 @@ def test_the_python_interface_gives_the_detections_of_a_file(tmp_path, windows):
         assert detector.detect(1000 * points) == []
     with pytest.raises(InputError, match="a row of x, y, z"):
         detector.detect(points.T)
+
+
+def test_the_manuals_python_example_runs(windows, capsys):
+    manual = (Path(__file__).parents[2] / "docs/command_line.md").read_text(encoding="utf-8")
+    exec(manual.partition("```python\n")[2].partition("```")[0], {"points": windows[5].points})
+    assert "survivor " in capsys.readouterr().out
 
 
 def test_importing_the_package_loads_no_library():
