@@ -4,6 +4,7 @@
   ros__parameters:
     # lidar_topics: [/velodyne_points]
     # rgbd_topics: [/camera/camera/depth/image_rect_raw]
+    # image_topics: [none]
     # lidar_model: parta2
     # rgbd_model: resqnet
     # min_score: -1.0

@@ -40,6 +40,7 @@ def generate_launch_description() -> LaunchDescription:
         "namespace": ("", "of the node and of its topics"),
         "lidar_topics": ("", "the LiDARs' topics, separated by commas, or none"),
         "rgbd_topics": ("", "the same, for the depth cameras' images or clouds"),
+        "image_topics": ("", "the same, for colour or thermal images, from which each find keeps a picture"),
         **{name: ("", description) for name, description in TEXT_PARAMETERS.items()},
         "lidar_odometry": ("", "true: KISS-ICP gives poses where TF and the odometry topic have none"),
         "namespaced_tf": ("false", "whether tf and tf_static are in the namespace too, as with Nav2's several robots"),
@@ -76,7 +77,7 @@ def processes(context: LaunchContext) -> list[Action]:
     overrides.setdefault("run_name", ParameterValue(new_run_name(), value_type=str))
     if given["lidar_odometry"]:
         overrides["lidar_odometry"] = IfCondition(given["lidar_odometry"]).evaluate(context)
-    for name in ("lidar_topics", "rgbd_topics"):
+    for name in ("lidar_topics", "rgbd_topics", "image_topics"):
         if given[name]:
             overrides[name] = [topic.strip(" '\"") for topic in given[name].strip("[] ").split(",")]
 

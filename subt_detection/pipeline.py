@@ -14,6 +14,7 @@ from subt_detection.errors import InputError
 from subt_detection.formats.depth_image import CAMERA_POINTS
 from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.frontend.deskew import deskew
+from subt_detection.frontend.image_buffer import ImageBuffer
 from subt_detection.frontend.pose_selector import PoseSelector
 from subt_detection.frontend.pose_sources import LIDAR_ODOMETRY_FRAME
 from subt_detection.frontend.sensor_monitors import SensorMonitors
@@ -28,6 +29,7 @@ from subt_detection.geometry.poses import Trajectory
 from subt_detection.settings import SENSORS, Sensor, Settings
 from subt_detection.tracking.find import Thresholds
 from subt_detection.tracking.mission import Mission
+from subt_detection.tracking.pictures import take_pictures
 from subt_detection.tracking.result import Result
 
 _PATH_PERIOD_S = 1.0  # Each corrected path is whole, and long: those in between can be passed over.
@@ -41,15 +43,18 @@ def load_detectors(settings: Settings, sensors: Iterable[Sensor] = SENSORS) -> d
 class Pipeline:
     """A Pipeline turns the clouds of one run into finds, which it keeps in `mission`.
 
-    Give it TF and odometry through `poses`, and clouds through `add_cloud`; then draw `results`. The node's worker does
-    so with what its callbacks have queued, and `detect` with a bag's messages. `now_s` may be of any steady clock.
+    Give it TF and odometry through `poses`, images through `cameras`, and clouds through `add_cloud`; then draw
+    `results`. The node's worker does so with what its callbacks have queued, and `detect` with a bag's messages.
+    `now_s` may be of any steady clock.
     """
 
     def __init__(self, settings: Settings, detectors: Mapping[Sensor, Detector]) -> None:
         self.settings = settings
         self.detectors = detectors
         self.poses = PoseSelector(settings)
+        self.cameras = {topic: ImageBuffer() for topic in settings.image_topics if topic != "none"}
         self.mission = Mission.new(settings)
+        self.now_s = 0.0  # the last finite time that results were drawn at
         self.monitors = SensorMonitors(
             self.poses, self._finds_frame, lambda spell: self.mission.tally.note_spell(spell)
         )
@@ -76,6 +81,7 @@ class Pipeline:
 
         With `newest_only`, only each topic's last window is searched. An infinite `now_s` ends the run.
         """
+        self.now_s = now_s if now_s < math.inf else self.now_s
         # 1. Take the sweeps whose poses have come, or whose wait is over.
         for batch in self._queue.batches(now_s, newest_only=newest_only):
             for queued in batch:
@@ -101,6 +107,7 @@ class Pipeline:
                 if result.status == "ok" and result.posed and result.frame_id == self.poses.source.world_frame:
                     labels = self.detectors[window.sensor].thresholds
                     news = self.mission.observe(window, result.detections, labels, self.poses, self.settings)
+                    take_pictures(self.mission, self.cameras, window.newest.stamp_s, self.poses)
                     result = result.with_warnings(news)
                 yield self._counted(result)
         # 6. After a loop closure, move the finds to where SLAM now says that they were seen.

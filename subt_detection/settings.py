@@ -67,6 +67,9 @@ class Settings:
         (REALSENSE_IMAGE_TOPIC,),
         "Depth cameras' topics: a depth image, its `compressedDepth` or a cloud for each; `[none]` for none.",
     )
+    image_topics: tuple[str, ...] = option(
+        ("none",), "Colour or thermal images, raw or compressed, from which each find keeps one small picture."
+    )
     lidar_model: str = option("parta2", "A shipped model's name, or the path of an exported one.")
     rgbd_model: str = option("resqnet", "The same, for the cameras. Any model runs on either sensor.")
     min_score: float = option(

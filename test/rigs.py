@@ -34,6 +34,15 @@ def depth_entries(topic=IMAGE_TOPIC, form="16UC1"):
     return entries
 
 
+def grey_entries(topic):
+    """Returns the demo's camera frames as pictures of their depth, each after its CameraInfo."""
+    entries = depth_entries(topic)
+    for index, entry in enumerate(entries):
+        if entry.topic == topic:
+            entries[index] = replace(entry, message=replace(entry.message, encoding="mono16"))
+    return entries
+
+
 def lio_sam_entries():
     """Returns a run with a stock LIO-SAM, Velodyne and RealSense. `base_link` is at the LiDAR."""
     poses = _poses_of([0, 0, _LIDAR_HEIGHT_M], "odom", "base_link")

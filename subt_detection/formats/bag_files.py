@@ -10,6 +10,7 @@ from subt_detection.formats.storage.base import Storage
 from subt_detection.geometry.pose_buffer import duration_text
 from subt_detection.schema import read_yaml
 
+RESULTS_BAG = "results.mcap"  # `detect` writes it, perhaps into the folder of its input.
 _ROS1_SUFFIXES, _ROS2_SUFFIXES = (".bag",), (".mcap", ".db3")
 _MAX_GAP_S, _MAX_OVERLAP_S = 5.0, 1.0  # from the end of one part of a split run to the start of the next
 
@@ -24,6 +25,8 @@ def bag_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [_plain(path)] if storage_suffix(path) in _ROS1_SUFFIXES + _ROS2_SUFFIXES else []
     files = sorted({_plain(file) for file in path.glob("[!.]*") if file.is_file()})
+    if sum(storage_suffix(file) in _ROS1_SUFFIXES + _ROS2_SUFFIXES for file in files) > 1:
+        files = [file for file in files if file.name != RESULTS_BAG]
     if ros2 := [file for file in files if storage_suffix(file) in _ROS2_SUFFIXES]:
         listed = _listed_files(path)  # A power loss leaves this list absent, empty or in part.
         runs = {run_name(file) for file in listed}

@@ -1,6 +1,7 @@
-"""This module writes ROS 2 bags of clouds and transforms, without ROS."""
+"""This module writes ROS 2 bags, without ROS."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,20 +37,30 @@ class Entry:
 
 
 def write_bag(folder: Path, entries: Iterable[Entry]) -> None:
-    """Writes the entries as MCAP with compressed chunks."""
+    with bag_writer(folder, latched=["/tf_static"]) as write:
+        for entry in entries:
+            write(entry)
+
+
+@contextmanager
+def bag_writer(folder: Path, latched: Collection[str]) -> Iterator[Callable[[Entry], None]]:
+    """Yields a function that writes an entry to a new bag, as MCAP with compressed chunks."""
     writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
     writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
     connections = {}
+
+    def write(entry: Entry) -> None:
+        kind = entry.message.__msgtype__
+        if entry.topic not in connections:
+            offers = [_LATCHED] if entry.topic in latched else []
+            connections[entry.topic] = writer.add_connection(
+                entry.topic, kind, typestore=typestore(), offered_qos_profiles=offers
+            )
+        serialised = typestore().serialize_cdr(entry.message, kind)
+        writer.write(connections[entry.topic], _nanoseconds(entry.time_s), serialised)
+
     with writer:
-        for entry in entries:
-            kind = entry.message.__msgtype__
-            if entry.topic not in connections:
-                offers = [_LATCHED] if entry.topic == "/tf_static" else []
-                connections[entry.topic] = writer.add_connection(
-                    entry.topic, kind, typestore=typestore(), offered_qos_profiles=offers
-                )
-            serialised = typestore().serialize_cdr(entry.message, kind)
-            writer.write(connections[entry.topic], _nanoseconds(entry.time_s), serialised)
+        yield write
 
 
 def cloud_message(rows: Array, frame_id: str, stamp_s: float) -> Any:

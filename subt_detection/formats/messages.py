@@ -19,7 +19,7 @@ PATH_TYPE = "nav_msgs/msg/Path"
 
 def is_own_output(topic: str) -> bool:
     """Returns whether this is a topic that the node publishes."""
-    return topic.split("/")[-2:-1] == ["subt_detection"]
+    return topic.removesuffix("/compressed").split("/")[-2:-1] == ["subt_detection"]
 
 
 def stamp_ns(header: Any) -> int:

@@ -1,11 +1,13 @@
 """This module turns detections, clouds and images into messages."""
 
+import math
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from subt_detection.detectors.detection import Detection
 from subt_detection.geometry.arrays import Array
+from subt_detection.tracking.covariance import pose_covariance
 from subt_detection.tracking.find import Find
 
 Message = Any
@@ -42,12 +44,14 @@ class MessageBuilder:
         return self.new("geometry_msgs/msg/Pose", position=self.point(position), orientation=orientation)
 
     def detection(self, detection: Detection) -> Message:
-        """Returns a Detection3D with a blank header. Only a find has an id."""
+        """Returns a Detection3D with a blank header. Only a find has an id and a covariance."""
         pose = self.pose(detection.centre, detection.orientation)
         result = self.new("vision_msgs/msg/ObjectHypothesisWithPose")
         result.hypothesis.class_id = detection.label
         result.hypothesis.score = detection.score
         result.pose.pose = pose
+        if isinstance(detection, Find):
+            result.pose.covariance = pose_covariance(detection).ravel()
         return self.new(
             "vision_msgs/msg/Detection3D",
             results=[result],
@@ -60,6 +64,20 @@ class MessageBuilder:
         for detection in detections:
             detection.header = header
         return self.new("vision_msgs/msg/Detection3DArray", header=header, detections=detections)
+
+    def viewpoints(self, header: Message, finds: Sequence[Find]) -> Message:
+        """Returns a PoseArray of where each find was seen best from: level, and facing it."""
+        poses = []
+        for find in finds:
+            position = find.seen_from
+            x, y, _ = find.centre - position
+            yaw = math.atan2(y, x)
+            poses.append(self.pose(position, [0.0, 0.0, math.sin(yaw / 2), math.cos(yaw / 2)]))
+        return self.new("geometry_msgs/msg/PoseArray", header=header, poses=poses)
+
+    def compressed_image(self, header: Message, jpeg: bytes) -> Message:
+        form = "bgr8; jpeg compressed bgr8"  # image_transport's name for a plain colour JPEG
+        return self.new("sensor_msgs/msg/CompressedImage", header=header, format=form, data=array("B", jpeg))
 
     def image(self, header: Message, rgb: Array) -> Message:
         height, width, _ = rgb.shape

@@ -16,7 +16,8 @@ _EDGE_ENDS = np.concatenate([(a, b) for a, b in combinations(_CORNERS, 2) if (a 
 _CROSS_CUBES = np.kron(np.eye(3), np.arange(-2, 3)[:, None])  # It has three bars, to read as a cross from any side.
 _CROSS_LIFT_M = 0.8
 _DETECTION_LIFETIME_S = 1  # If the sensor falls silent, its last boxes go.
-_DEMOTED_GREY = 0.6
+_GREY = 0.6
+_BOX_OPACITY = {None: 0.3, "accepted": 0.6, "rejected": 0.15}
 
 
 class MarkerBuilder:
@@ -37,18 +38,19 @@ class MarkerBuilder:
         return self._messages.new("visualization_msgs/msg/MarkerArray", markers=[*markers, *find_markers])
 
     def find_markers(self, frame_id: str, find: Find) -> list[Message]:
-        """Returns a find's box, name and any cross. Those of a demoted find are grey."""
+        """Returns a find's box, name and any cross. The name tells a verdict; a demoted or rejected find is grey."""
         header = self._messages.header(frame_id)  # With no stamp, RViz takes the newest transform.
         box = self._marker(header, "finds", find.id, self._marker_class.CUBE, find)
         box.scale = self._messages.vector(*find.box[3:6])
-        box.color.a = 0.3
-        text = f"#{find.id}:{find.label}{'?' if find.demoted else ''}"
+        box.color.a = _BOX_OPACITY[find.verdict]
+        text = f"#{find.id}:{find.label}{'?' if find.demoted else ''}{f':{find.verdict}' if find.verdict else ''}"
         name = self._text(header, "find_labels", find.id, find, text, height_m=0.22, lift_m=0.42)
-        markers = [box, name, *self._cross(header, "casualty_finds", find.id, find, cube_m=0.08)]
+        cross = [] if find.rejected else self._cross(header, "casualty_finds", find.id, find, cube_m=0.08)
+        markers = [box, name, *cross]
         for marker in markers:
             marker.frame_locked = True
-            if find.demoted:
-                marker.color.r = marker.color.g = marker.color.b = _DEMOTED_GREY
+            if not find.confirmed:
+                marker.color.r = marker.color.g = marker.color.b = _GREY
         return markers
 
     def _detection_markers(self, header: Message, marker_id: int, detection: Detection) -> list[Message]:

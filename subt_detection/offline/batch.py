@@ -11,10 +11,12 @@ from tqdm import tqdm
 
 from subt_detection.errors import InputError, until_failure
 from subt_detection.formats.atomic import replacing
+from subt_detection.formats.bag_files import RESULTS_BAG
 from subt_detection.formats.bags import Bag, is_bag, open_bag
 from subt_detection.formats.cloud_files import read_scan
 from subt_detection.offline.files import search_scan
 from subt_detection.offline.replay import search_bag
+from subt_detection.offline.results_bag import recorded
 from subt_detection.offline.results_folder import LINES_FILE, move_other_results_aside, write_receipt
 from subt_detection.offline.topics import SENSOR_NAMES, TopicChoice, choose_topics
 from subt_detection.pipeline import Pipeline
@@ -50,12 +52,12 @@ def detect(
     with ExitStack() as drafts:
         with drafts.enter_context(replacing(out / LINES_FILE)).open("w") as lines:
             for path in tqdm(sources, unit="file", mininterval=1, disable=len(sources) < _MANY_FILES):
-                run = (
-                    bag_results(bags, pipeline, sensor, topics)
-                    if path in bags
-                    else _file_result(path, pipeline, sensor)
-                )
-                for result in until_failure(run, failures):
+                if path in bags:
+                    results = until_failure(bag_results(bags, pipeline, sensor, topics), failures)
+                    results = recorded(results, pipeline, drafts.enter_context(replacing(out / RESULTS_BAG)))
+                else:
+                    results = until_failure(_file_result(path, pipeline, sensor), failures)
+                for result in results:
                     lines.write(json.dumps(result_record(str(path), result)) + "\n")
                     statuses[result.status] += 1
                     detections += len(result.detections)
@@ -92,6 +94,7 @@ def bag_results(
 ) -> Iterator[Result]:
     """Yields the results of the run that those files or folders make up, as `search_bag` does."""
     with open_bag(*paths) as bag:
+        pipeline.mission.run_id = bag.digest()  # So a report's verdicts hold when the bag is searched again.
         yield from logged_search(bag, choose_topics(bag, pipeline.settings, asked, sensor), pipeline)
 
 

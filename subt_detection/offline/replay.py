@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 
 from tqdm import tqdm
 
 from subt_detection.errors import InputError, until_failure
-from subt_detection.formats.bag_sweeps import IMAGE_TYPES, SweepDecoder
+from subt_detection.formats.bag_sweeps import IMAGE_TYPES, SweepDecoder, find_camera_info
 from subt_detection.formats.bags import Bag, Record
 from subt_detection.formats.messages import (
     CAMERA_INFO_TYPE,
@@ -16,6 +17,7 @@ from subt_detection.formats.messages import (
     decode_path,
     decode_transforms,
 )
+from subt_detection.frontend.image_buffer import ImageBuffer
 from subt_detection.offline.slam_path import candidate_path_topics, merge_doubles
 from subt_detection.offline.topics import TopicChoice, pose_topics
 from subt_detection.pipeline import Pipeline
@@ -60,7 +62,8 @@ def replay(bag: Bag, topics: Mapping[str, Sensor], pipeline: Pipeline, seconds: 
         if bag.topics.get(topic) in IMAGE_TYPES:
             decoder.add_camera(bag, topic)
     path_topics = [] if pipeline.settings.path_topic else candidate_path_topics(bag)
-    wanted = [*topics, *decoder.info_topics.values(), *pose_topics(bag, pipeline.settings), *path_topics]
+    cameras = _picture_cameras(bag, pipeline)
+    wanted = [*topics, *cameras, *decoder.info_topics.values(), *pose_topics(bag, pipeline.settings), *path_topics]
     last_paths: dict[str, Record] = {}
     end_s = bag.start_ns / 1e9 + min(seconds, bag.duration_s)
 
@@ -70,6 +73,9 @@ def replay(bag: Bag, topics: Mapping[str, Sensor], pipeline: Pipeline, seconds: 
         for record in _with_progress(bag.records(wanted, span_s), min(seconds, bag.duration_s)):
             if record.topic in path_topics:
                 last_paths[record.topic] = record
+            elif record.topic in cameras and record.topic not in topics:
+                with suppress(InputError):  # The next image will do.
+                    cameras[record.topic].add(record.message())
             elif record.topic not in topics or record.time_ns - bag.start_ns <= seconds * 1e9:
                 yield record
 
@@ -103,6 +109,21 @@ def replay_records(
         yield from until_failure(pipeline.results(now_s), failures)
     if failures:
         raise InputError("\n".join(failures))
+
+
+def _picture_cameras(bag: Bag, pipeline: Pipeline) -> dict[str, ImageBuffer]:
+    """Returns the buffers of the `image_topics` by the bag's names for them, with their calibrations."""
+    cameras = {}
+    for name, camera in pipeline.cameras.items():
+        if bag.topics.get(topic := "/" + name.lstrip("/")) not in IMAGE_TYPES:
+            offered = ", ".join(one for one, kind in bag.topics.items() if kind in IMAGE_TYPES) or "no topic"
+            pipeline.mission.tally.note(f"{topic}: no find has a picture from it, as the bag has images on {offered}")
+            continue
+        cameras[topic] = camera
+        if info := find_camera_info(bag, topic):
+            with suppress(InputError):
+                camera.add_info(info.message())
+    return cameras
 
 
 def _feed(record: Record, topics: Mapping[str, Sensor], pipeline: Pipeline, decoder: SweepDecoder) -> None:

@@ -9,13 +9,13 @@ from itertools import count
 from pathlib import Path
 
 from subt_detection.formats.atomic import replacing
-from subt_detection.formats.bag_files import bag_files
+from subt_detection.formats.bag_files import RESULTS_BAG, bag_files
 from subt_detection.report.page import PAGE_FILE
 from subt_detection.tracking.finds_file import FINDS_FILE
 from subt_detection.tracking.scene_file import SCENE_FILE
 
 LINES_FILE, PICTURE_FILE = "detections.jsonl", "finds.png"
-_RESULT_FILES = (LINES_FILE, PAGE_FILE, FINDS_FILE, SCENE_FILE)
+_RESULT_FILES = (LINES_FILE, PAGE_FILE, FINDS_FILE, SCENE_FILE, RESULTS_BAG)
 _RECEIPT_FILE = ".inputs.json"  # It says which input gave the results. Without it, they are taken for another's.
 
 _log = logging.getLogger(__name__)

@@ -15,7 +15,8 @@ from subt_detection.ros.messages import message_class
 class MatchedInput:
     """A MatchedInput is reliable where every publisher is, since best effort loses large clouds; else best effort.
 
-    With `latched`, it also asks for the last message of publishers that are all transient local.
+    With `latched`, it also asks for the last message of publishers that are all transient local. If the topic
+    is published as one of `other_types` instead, it takes that.
     """
 
     def __init__(
@@ -28,12 +29,14 @@ class MatchedInput:
         *,
         raw: bool = False,
         latched: bool = False,
+        other_types: Collection[str] = (),
     ) -> None:
         def subscribe(qos: QoSProfile) -> Subscription:
-            return node.create_subscription(message_class(type_name), topic, take, qos, raw=raw)
+            return node.create_subscription(message_class(self._type_name), topic, take, qos, raw=raw)
 
         self._node = node
-        self._type_name = type_name
+        self._type_names = [type_name, *other_types]
+        self._type_name = self._offered_type(topic) or type_name
         self._given_topic = topic
         self._latched = latched
         self._subscribe = subscribe
@@ -51,7 +54,11 @@ class MatchedInput:
         return bool(self._offers())
 
     def match(self) -> None:
-        """Subscribes anew if the publishers now offer another quality of service."""
+        """Subscribes anew if the publishers now offer another type or quality of service."""
+        if (type_name := self._offered_type(self._given_topic)) and type_name != self._type_name:
+            self.close()
+            self._type_name = type_name
+            self._subscription = self._subscribe(self._qos)
         if not (offers := self._offers()):
             return
         wanted = QoSProfile(depth=self._qos.depth)
@@ -71,7 +78,7 @@ class MatchedInput:
         """Returns the likely cause of silence, with the other topics of this input's type, or of `type_names`."""
         if self.is_offered:
             return "its publisher is silent"
-        type_names = type_names or [self._type_name]
+        type_names = type_names or self._type_names
         published = [
             name
             for name, its_types in self._node.get_topic_names_and_types()
@@ -81,6 +88,10 @@ class MatchedInput:
         others = [name for name in published if base_topic(name) == name or base_topic(name) not in published]
         wanted = " or ".join(name.rpartition("/")[2] for name in type_names)
         return f"nothing publishes it as {wanted}, which is offered on {', '.join(others) or 'no topic'}"
+
+    def _offered_type(self, topic: str) -> str | None:
+        offered = {one.topic_type for one in self._node.get_publishers_info_by_topic(topic)}
+        return next((type_name for type_name in self._type_names if type_name in offered), None)
 
     def _offers(self) -> list[QoSProfile]:
         publishers = self._node.get_publishers_info_by_topic(self._given_topic)

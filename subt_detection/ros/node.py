@@ -5,6 +5,7 @@ from concurrent.futures import wait
 from functools import partial
 from threading import Event
 
+from geometry_msgs.msg import PointStamped
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -13,7 +14,14 @@ from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 
 from subt_detection.errors import InputError
-from subt_detection.formats.messages import ODOMETRY_TYPE, PATH_TYPE
+from subt_detection.formats.camera_info import camera_info_topic
+from subt_detection.formats.messages import (
+    CAMERA_INFO_TYPE,
+    COMPRESSED_IMAGE_TYPE,
+    IMAGE_TYPE,
+    ODOMETRY_TYPE,
+    PATH_TYPE,
+)
 from subt_detection.frontend.pose_sources import why_no_kiss_icp
 from subt_detection.pipeline import Pipeline, load_detectors
 from subt_detection.ros.diagnostics import Diagnostics
@@ -26,7 +34,7 @@ from subt_detection.ros.worker import Worker
 from subt_detection.settings import NODE_NAME, SENSORS, Settings
 
 _MATCH_PERIOD_S, _DIAGNOSTICS_PERIOD_S = 0.25, 1.0
-_POSE_DEPTH = 100
+_POSE_DEPTH = _VERDICT_DEPTH = 100
 _RESET_PATIENCE_S = 5.0
 _WRONG_SETTINGS, _CRASHED = 1, 70  # The launch file respawns the node after any exit status above 1.
 
@@ -36,6 +44,8 @@ def run(node: Node, stop: Event) -> None:
     pipeline, settings = worker.pipeline, worker.pipeline.settings
     on_change(node, lambda changed: worker.do(partial(pipeline.retune, changed)))
     node.create_service(Trigger, "~/reset", partial(_reset, worker))
+    node.create_subscription(PointStamped, "~/accept", partial(worker.take_verdict, "accepted"), _VERDICT_DEPTH)
+    node.create_subscription(PointStamped, "~/reject", partial(worker.take_verdict, "rejected"), _VERDICT_DEPTH)
 
     latched = QoSProfile(depth=_POSE_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     node.create_subscription(TFMessage, "/tf_static", partial(worker.take_transforms, static=True), latched)
@@ -45,13 +55,18 @@ def run(node: Node, stop: Event) -> None:
         others.append(MatchedInput(node, ODOMETRY_TYPE, topic, partial(worker.take_odometry, topic), _POSE_DEPTH))
     if topic := settings.path_topic:
         others.append(MatchedInput(node, PATH_TYPE, topic, worker.take_path, 1, raw=True))
+    infos = []  # A camera may have none.
+    for topic, camera in pipeline.cameras.items():
+        others.append(MatchedInput(node, IMAGE_TYPE, topic, camera.add, 1, other_types=[COMPRESSED_IMAGE_TYPE]))
+        info_topic = camera_info_topic(others[-1].topic)
+        infos.append(MatchedInput(node, CAMERA_INFO_TYPE, info_topic, camera.add_info, 1, latched=True))
     clouds = {
         topic: SensorInput(node, sensor, topic, partial(worker.take_cloud, topic))
         for topic, sensor in worker.sensors.items()
     }
 
     steady = Clock(clock_type=ClockType.STEADY_TIME)  # Under use_sim_time, ROS's clock stands still with the bag.
-    for match in [one.match for one in clouds.values()] + [one.match for one in others]:
+    for match in [one.match for one in clouds.values()] + [one.match for one in others + infos]:
         node.create_timer(_MATCH_PERIOD_S, match, clock=steady)
     node.create_timer(_DIAGNOSTICS_PERIOD_S, Diagnostics(node, worker, clouds, others).publish, clock=steady)
     duties = [

@@ -9,20 +9,25 @@ from functools import partial
 from threading import Event, Lock, Thread
 from typing import Any, TypeVar
 
+import numpy as np
 from nav_msgs.msg import Path
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 
 from subt_detection.errors import InputError
-from subt_detection.formats.messages import decode_odometry, decode_path, decode_transforms
+from subt_detection.formats.messages import decode_odometry, decode_path, decode_transforms, stamp_ns
+from subt_detection.messages.outputs import Outputs
 from subt_detection.pipeline import Pipeline
 from subt_detection.ros.autosave import RunStore
 from subt_detection.ros.bag_clock import BagClock
 from subt_detection.ros.health import SensorHealth
-from subt_detection.ros.outputs import Outputs
+from subt_detection.ros.messages import messages
+from subt_detection.ros.outputs import Publishers
 from subt_detection.ros.sensor_input import SensorMessage
-from subt_detection.settings import SENSORS
+from subt_detection.settings import SENSORS, frame_name
+from subt_detection.tracking.find import Verdict
 from subt_detection.tracking.result import Result
+from subt_detection.tracking.verdicts import give_verdict
 
 Item = TypeVar("Item")
 _IDLE_S = 0.1  # How often the waiting sweeps' deadlines are checked while no cloud comes.
@@ -36,7 +41,8 @@ class Worker(Thread):
         super().__init__(name="pipeline")
         settings = pipeline.settings
         self.pipeline, self.store = pipeline, RunStore(settings, node.get_namespace())
-        self._log, self._clock, self._outputs = node.get_logger(), node.get_clock(), Outputs(node)
+        self._log, self._clock = node.get_logger(), node.get_clock()
+        self._outputs = Outputs(messages, Publishers(node), self._log.info)
         self.sensors = {topic: sensor for sensor in SENSORS for topic in settings.of(sensor).topics}
         self.health: dict[str, SensorHealth] = {}
         self._clouds: dict[str, deque[SensorMessage]] = {}
@@ -76,6 +82,18 @@ class Worker(Thread):
 
     def take_path(self, serialised: bytes) -> None:
         self.do(partial(self.pipeline.add_path, lambda: decode_path(deserialize_message(serialised, Path))))
+
+    def take_verdict(self, verdict: Verdict, message: Any) -> None:
+        point = np.array([message.point.x, message.point.y, message.point.z])
+        frame_id, stamp_s = frame_name(message.header.frame_id), stamp_ns(message.header) / 1e9
+
+        def job() -> None:
+            try:
+                give_verdict(self.pipeline.mission, self.pipeline.poses, verdict, point, frame_id, stamp_s)
+            except InputError as error:
+                self._log.warning(str(error))
+
+        self.do(job)
 
     def do(self, job: Callable[[], Any]) -> None:
         """Queues a job, which the worker runs between two windows."""
@@ -121,17 +139,16 @@ class Worker(Thread):
         for job in _drained(self._jobs):
             job()
         now_s = self._pipeline_now_s()
-        corrections = self.pipeline.mission.alignment.corrections
         for topic, queue in self._clouds.items():
             with self._clouds_lock:
-                messages = list(_drained(queue))
-            for message in messages:
+                arrived = list(_drained(queue))
+            for message in arrived:
                 self._add_cloud(topic, message, now_s)
         for result in self.pipeline.results(now_s, newest_only=True):
             self._deliver(result)
         for problem in self.pipeline.mission.tally.take_news():
             self._log.warning(problem)
-        self._save_and_show(at_once=self.pipeline.mission.alignment.corrections != corrections)
+        self._save_and_show()
 
     def _is_overfull(self, topic: str) -> bool:
         """Returns whether the topic's queue holds more sweeps than are useful. A LiDAR's may each come in parts."""
@@ -160,15 +177,14 @@ class Worker(Thread):
         self.pipeline.add_cloud(message.topic, sensor, message.decode, now_s)
 
     def _deliver(self, result: Result) -> None:
-        if result.status == "ok":  # Of any other, an empty message would say that nothing is there.
-            self._outputs.publish_window(result)
+        self._outputs.publish_window(result)
         for topic in (result.topic, *result.merged):
             self.health[self._setting_topics[topic]].answered(result, self._ros_now_s(), time.monotonic())
 
-    def _save_and_show(self, *, at_once: bool = False) -> None:
+    def _save_and_show(self) -> None:
         """Saves the finds and then publishes them, since what the operator has seen must survive a crash."""
         self.store.autosave(self.pipeline.mission, time.monotonic())
-        self._outputs.publish_finds(self.pipeline.mission, time.monotonic(), at_once=at_once)
+        self._outputs.publish_finds(self.pipeline.mission, time.monotonic())
 
     def _resume(self) -> None:
         try:
@@ -179,14 +195,14 @@ class Worker(Thread):
         if mission:
             self.pipeline.resume(mission)
             self._log.info(f"Resumed with {len(mission.finds.confirmed())} confirmed finds from {self.store.folder}")
-            self._save_and_show(at_once=True)
+            self._save_and_show()
         else:
             self._start_list()
 
     def _start_list(self) -> None:
         self.pipeline.mission = self.store.start(self.pipeline.settings)
         self._log.info(f"A new list of finds is saved in {self.store.folder}")
-        self._save_and_show(at_once=True)
+        self._save_and_show()
 
     def _ros_now_s(self) -> float:
         return float(self._clock.now().nanoseconds / 1e9)

@@ -1,63 +1,27 @@
 """These tests build the node's outputs from rosbags' classes, with no ROS, and read them back from their bytes."""
 
-from array import array
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pytest
-from rosbags.interfaces import Nodetype
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from subt_detection.formats.bags import open_bag
+from subt_detection.formats.bags import open_bag, typestore
 from subt_detection.formats.pointcloud2 import decode_cloud
 from subt_detection.messages.builder import MessageBuilder
 from subt_detection.messages.markers import MarkerBuilder
+from subt_detection.messages.rosbags_classes import rosbags_class
 from subt_detection.offline.replay import replay
 from subt_detection.paths import DEMO_BAG
 from subt_detection.pipeline import Pipeline
 from subt_detection.settings import Settings
-from test.samples import ALL_OF_THE_DEMO, BOTH_SENSORS, demo_artifacts_among
-
-STORE = get_typestore(Stores.ROS2_HUMBLE)
-for name, definition in {
-    "BoundingBox3D": "geometry_msgs/Pose center\ngeometry_msgs/Vector3 size",
-    "ObjectHypothesis": "string class_id\nfloat64 score",
-    "ObjectHypothesisWithPose": "ObjectHypothesis hypothesis\ngeometry_msgs/PoseWithCovariance pose",
-    "Detection3D": "std_msgs/Header header\nObjectHypothesisWithPose[] results\nBoundingBox3D bbox\nstring id",
-    "Detection3DArray": "std_msgs/Header header\nDetection3D[] detections",
-}.items():
-    STORE.register(get_types_from_msg(definition, f"vision_msgs/msg/{name}"))
-
-
-def default(node_type, details):
-    if node_type == Nodetype.NAME:
-        return rosbags_class(details)()
-    if node_type == Nodetype.BASE:
-        return "" if details[0] == "string" else 0
-    (item_type, item), length = details
-    return np.zeros(length, item[0]) if item_type == Nodetype.BASE else []
-
-
-@cache
-def rosbags_class(type_name):
-    """Returns rosbags' class of that type, with defaults for its fields as ROS's classes have."""
-
-    class WithDefaults(STORE.types[type_name]):
-        def __init__(self, **given):
-            defaults = {name: default(*kind) for name, kind in STORE.fielddefs[type_name][1]}
-            given = {name: np.asarray(value) if isinstance(value, array) else value for name, value in given.items()}
-            super().__init__(**defaults | given)
-
-    return WithDefaults
-
+from test.samples import ALL_OF_THE_DEMO, BOTH_SENSORS, DEMO_TRUTH, demo_artifacts_among
 
 MESSAGES = MessageBuilder(rosbags_class)
 MARKERS = MarkerBuilder(MESSAGES)
 
 
 def received(message):
-    return STORE.deserialize_cdr(STORE.serialize_cdr(message, message.__msgtype__), message.__msgtype__)
+    return typestore().deserialize_cdr(typestore().serialize_cdr(message, message.__msgtype__), message.__msgtype__)
 
 
 def position(pose):
@@ -108,3 +72,19 @@ def test_a_cloud_keeps_its_millimetres_in_utm(offset_m, point_step):
     message = received(MESSAGES.cloud(MESSAGES.header("utm"), points))
     assert message.point_step == point_step
     np.testing.assert_allclose(decode_cloud(message).points, points, rtol=0, atol=1e-3)
+
+
+def test_the_truth_lies_within_a_finds_covariance_which_is_not_lax(demo):
+    for find in demo[1]:
+        covariance = received(MESSAGES.detection(find)).results[0].pose.covariance.reshape(6, 6)
+        error_m = find.centre - DEMO_TRUTH.boxes[DEMO_TRUTH.names.index(find.label), :3]
+        assert error_m @ np.linalg.solve(covariance[:3, :3], error_m) < 11.3  # 99% of three degrees of freedom
+        assert 0.01**2 < np.linalg.eigvalsh(covariance).min() <= covariance[:3, :3].max() < 0.3**2
+
+
+def test_viewpoints_are_in_the_order_of_the_finds_and_face_them(demo):
+    _, finds = demo
+    for pose, find in zip(received(MESSAGES.viewpoints(MESSAGES.header("map"), finds)).poses, finds, strict=True):
+        yaw, ahead_m = 2 * np.arctan2(pose.orientation.z, pose.orientation.w), (find.centre - position(pose))[:2]
+        assert 1 < np.linalg.norm(ahead_m) < 8
+        assert ahead_m / np.linalg.norm(ahead_m) == pytest.approx([np.cos(yaw), np.sin(yaw)])

@@ -156,7 +156,14 @@ def test_a_run_that_ends_early_leaves_the_earlier_results_whole(tmp_path, first_
     write_bag(tmp_path / "b", first_second[:40])
     detect(tmp_path / "out", tmp_path / "a")
     earlier = contents(tmp_path / "out")
-    assert sorted(earlier) == [".inputs.json", "detections.jsonl", "finds.json", "report.html", "scene.npz"]
+    assert sorted(earlier) == [
+        ".inputs.json",
+        "detections.jsonl",
+        "finds.json",
+        "report.html",
+        "results.mcap",
+        "scene.npz",
+    ]
     monkeypatch.setattr("subt_detection.tracking.scene_file.SavedScene.write", fail)  # the last to be written
     assert detect(tmp_path / "out", tmp_path / "b") != 0
     assert contents(tmp_path / "out") == earlier

@@ -5,11 +5,15 @@ import json
 import numpy as np
 import pytest
 
+from subt_detection.errors import InputError
+from subt_detection.frontend.pose_selector import PoseSelector
 from subt_detection.settings import Settings
 from subt_detection.tracking.finds_file import decode_mission, encode_mission
 from subt_detection.tracking.mission import Mission
 from subt_detection.tracking.scene_file import SavedScene
+from subt_detection.tracking.verdicts import give_verdict
 from test.drives import pose
+from test.samples import link
 from test.tracking.test_finds import bag, observed, person
 
 ORIGIN = np.zeros(3)
@@ -104,6 +108,29 @@ def test_a_verdict_holds_through_a_restart_of_the_odometry():
     finds.realign(lambda times_s: np.tile(np.eye(4), (len(times_s), 1, 1)))
     finds.mark_carried()
     assert verdicts(observed(*[[person(-5)]] * 4, finds=finds, start_s=100)) == {1: ("rejected", False)}
+
+
+@pytest.mark.parametrize(
+    ("frame_id", "x", "stamp_s"),
+    [("odom", 0, 0), ("", 0, 0), ("map", 7, 0), ("base_link", -2, 101), ("base_link", -4, 0), ("base_link", -4, 2e9)],
+)
+def test_a_verdict_may_come_in_any_frame_and_by_any_clock(frame_id, x, stamp_s):
+    mission, poses = Mission.new(Settings()), PoseSelector(Settings())
+    observed([bag()], finds=mission.finds)
+    poses.add(link("map", "odom", 100, at=(7, 0, 0)))
+    for time_s in (0, 2):
+        poses.add(link("odom", "base_link", 100 + time_s, at=(2 * time_s, 0, 0)))
+    give_verdict(mission, poses, "accepted", np.array([x, 0, 0]), frame_id, stamp_s)
+    assert verdicts(mission.finds) == {1: ("accepted", True)}
+
+
+@pytest.mark.parametrize(
+    ("frame_id", "x", "cause"), [("moon", 0, "TF does not link"), ("odom", 2, "within 1 m"), ("odom", np.nan, "nan")]
+)
+def test_a_verdict_that_reaches_no_find_says_why(frame_id, x, cause):
+    observed([bag()], finds=(mission := Mission.new(Settings())).finds)
+    with pytest.raises(InputError, match=f"nothing was rejected.*{cause}"):
+        give_verdict(mission, PoseSelector(Settings()), "rejected", np.array([x, 0, 0]), frame_id, 0)
 
 
 def test_the_run_id_the_verdict_and_the_best_view_are_saved():
