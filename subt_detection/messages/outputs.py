@@ -42,7 +42,7 @@ _PERIOD_S = 0.18  # Building dozens of markers for each of a camera's frames wou
 _CHANGE_M, _NEWS_M = 0.05, 0.5  # A find that has moved by these is worth sending in its turn, or at once.
 _BEAT_S_PER_FIND = 1.0  # A find takes some 500 bytes, so the list's beat takes 4 kbit/s.
 _MARKERS_S_PER_FIND = 3.0  # Its markers take some 700.
-_POINTS_PER_S = 120  # 11.5 kbit/s
+_POINTS_PER_S = 90  # 8.6 kbit/s
 _POINTS_CREDIT_S = 50.0  # News may run so far ahead of that rate.
 _BETTER_PICTURE = 2.0  # A find's picture is sent again once its quality has grown by this factor.
 

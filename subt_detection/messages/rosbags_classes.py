@@ -35,7 +35,7 @@ def rosbags_class(type_name: str) -> Any:
 
 @cache
 def _register_vision_msgs() -> None:
-    types = {}
+    types: dict[str, Any] = {}
     for name, definition in _VISION_MSGS.items():
         types |= get_types_from_msg(definition, f"vision_msgs/msg/{name}")
     typestore().register(types)
