@@ -1,6 +1,5 @@
 """This module reads ROS 1 and ROS 2 bags without ROS. Every message comes out as ROS 2 would serialise it."""
 
-import hashlib
 import math
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
@@ -23,7 +22,6 @@ from subt_detection.formats.storage.ros1_file import Ros1File
 from subt_detection.formats.storage.sqlite_file import SqliteFile
 
 _STORAGES: dict[str, Callable[[Path], Storage]] = {".bag": Ros1File, ".mcap": McapFile, ".db3": SqliteFile}
-_DIGEST_BYTES = 1 << 22
 _REPAIR = "If its recording was cut short, try 'mcap recover', 'ros2 bag reindex' or 'rosbag reindex'."
 
 
@@ -98,15 +96,6 @@ class Bag:
         if topic not in self._first_records:
             self._first_records[topic] = next(self.readable_records([topic]), None)
         return self._first_records[topic]
-
-    def digest(self) -> str:
-        """Returns a short name for the recording, which any copy shares: a hash of its times, sizes and first bytes."""
-        digest = hashlib.sha256(f"{self.start_ns} {self.duration_s}".encode())
-        for file in sorted(self._parts):
-            digest.update(str(file.stat().st_size).encode())
-            with file.open("rb") as stream:
-                digest.update(stream.read(_DIGEST_BYTES))
-        return digest.hexdigest()[:16]
 
     def check_whole(self) -> None:
         """Raises InputError if any damage has been met so far."""

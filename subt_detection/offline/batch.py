@@ -17,7 +17,7 @@ from subt_detection.formats.cloud_files import read_scan
 from subt_detection.offline.files import search_scan
 from subt_detection.offline.replay import search_bag
 from subt_detection.offline.results_bag import recorded
-from subt_detection.offline.results_folder import LINES_FILE, move_other_results_aside, write_receipt
+from subt_detection.offline.results_folder import LINES_FILE, inputs_digest, move_other_results_aside, write_receipt
 from subt_detection.offline.topics import SENSOR_NAMES, TopicChoice, choose_topics
 from subt_detection.pipeline import Pipeline
 from subt_detection.report.loose import LooseDetections
@@ -49,6 +49,7 @@ def detect(
     failures: list[str] = []
     files_by_problem: dict[str, list[str]] = {}
     detections, loose, mission = 0, LooseDetections(), pipeline.mission
+    mission.run_id = inputs_digest(inputs)  # So a report's verdicts hold when the input is searched again.
     with ExitStack() as drafts:
         with drafts.enter_context(replacing(out / LINES_FILE)).open("w") as lines:
             for path in tqdm(sources, unit="file", mininterval=1, disable=len(sources) < _MANY_FILES):
@@ -94,7 +95,6 @@ def bag_results(
 ) -> Iterator[Result]:
     """Yields the results of the run that those files or folders make up, as `search_bag` does."""
     with open_bag(*paths) as bag:
-        pipeline.mission.run_id = bag.digest()  # So a report's verdicts hold when the bag is searched again.
         yield from logged_search(bag, choose_topics(bag, pipeline.settings, asked, sensor), pipeline)
 
 

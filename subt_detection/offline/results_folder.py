@@ -1,5 +1,6 @@
 """This module keeps `detect` from writing over results that are not those of the same input."""
 
+import hashlib
 import json
 import logging
 import time
@@ -17,6 +18,7 @@ from subt_detection.tracking.scene_file import SCENE_FILE
 LINES_FILE, PICTURE_FILE = "detections.jsonl", "finds.png"
 _RESULT_FILES = (LINES_FILE, PAGE_FILE, FINDS_FILE, SCENE_FILE, RESULTS_BAG)
 _RECEIPT_FILE = ".inputs.json"  # It says which input gave the results. Without it, they are taken for another's.
+_DIGEST_BYTES = 1 << 19
 
 _log = logging.getLogger(__name__)
 
@@ -42,13 +44,27 @@ def write_receipt(out: Path, inputs: Sequence[Path]) -> None:
         draft.write_bytes(_receipt(out, inputs))
 
 
+def inputs_digest(inputs: Sequence[Path]) -> str:
+    """Returns a short name for the inputs, which any copy of them shares: a hash of each file's size and two ends."""
+    digests = []
+    for file in filter(Path.is_file, _input_files(inputs)):
+        with suppress(OSError), file.open("rb") as stream:  # Reading it in earnest will say what is wrong.
+            size, start = file.stat().st_size, stream.read(_DIGEST_BYTES)
+            stream.seek(max(size - _DIGEST_BYTES, len(start)))
+            digests.append(hashlib.sha256(b"%d " % size + start + stream.read(_DIGEST_BYTES)).digest())
+    return hashlib.sha256(b"".join(sorted(digests))).hexdigest()[:16]
+
+
+def _input_files(inputs: Sequence[Path]) -> list[Path]:
+    files = {file.resolve() for path in inputs for file in bag_files(path) or [path]}
+    return sorted(files | {file.with_name(f"{file.name}.zstd") for file in files})
+
+
 def _receipt(out: Path, inputs: Sequence[Path]) -> bytes:
     """Returns the size and time of each input and result. A new recording under an old name is another input."""
-    files = {file.resolve() for path in inputs for file in bag_files(path) or [path]}
-    files |= {file.with_name(f"{file.name}.zstd") for file in files}
     results = [out / name for name in _RESULT_FILES]
     states = {
-        "inputs": {str(file): state for file, state in _states(sorted(files))},
+        "inputs": {str(file): state for file, state in _states(_input_files(inputs))},
         "results": {file.name: state for file, state in _states(results)},
     }
     return json.dumps(states).encode()

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,8 @@ from subt_detection.formats.bag_files import bag_files
 from subt_detection.formats.bag_writer import write_bag
 from subt_detection.formats.bags import open_bag
 from subt_detection.messages.outputs import TOPICS
+from subt_detection.offline.results_folder import inputs_digest
+from subt_detection.paths import DEMO_BAG
 from subt_detection.tracking.scene_file import SavedScene
 from test.rigs import grey_entries
 from test.samples import confirmed_finds, demo_lidar_entries, in_order, read_lines
@@ -32,7 +35,6 @@ def test_it_holds_the_nodes_topics_at_the_bags_times(folder):
         assert results.topics.keys() - results.latched == {"/subt_detection/detections"}
         records = list(results.records(["/subt_detection/detections"]))
         assert all(0 < record.time_ns - bag.start_ns <= bag.duration_s * 1e9 + 1000 for record in records)
-        assert json.loads((folder / "out/finds.json").read_text())["run_id"] == bag.digest() != results.digest()
     lines = [line for line in read_lines(folder / "out") if line["status"] == "ok"]
     assert [len(record.message().detections) for record in records] == [len(line["detections"]) for line in lines]
 
@@ -54,6 +56,11 @@ def test_the_example_in_the_docs_gives_each_find_with_its_viewpoint(folder, monk
         number, sigma_m, x, y = map(float, re.findall(r"-?[\d.]+", line))
         assert (number, x, y) == pytest.approx((find["id"], *find["seen_from"][:2]), abs=0.06)
         assert 0.01 < sigma_m < 0.5
+
+
+def test_the_run_id_is_that_of_any_copy_of_the_bag_and_of_no_other(folder, tmp_path):
+    run_id = json.loads((folder / "out/finds.json").read_text())["run_id"]
+    assert inputs_digest([shutil.copytree(folder / "bag", tmp_path / "copy")]) == run_id != inputs_digest([DEMO_BAG])
 
 
 def test_results_in_a_bags_own_folder_are_no_part_of_it(tmp_path):
