@@ -109,13 +109,16 @@ class Pipeline:
                     news = self.mission.observe(window, result.detections, labels, self.poses, self.settings)
                     take_pictures(self.mission, self.cameras, window.newest.stamp_s, self.poses)
                     result = result.with_warnings(news)
+                    # 6. Mark the floor on which a lying person would have been found.
+                    if self.monitors.are_sound(window.topic, window.merged):
+                        self.mission.cover(window, labels, self.settings)
                 yield self._counted(result)
-        # 6. After a loop closure, move the finds to where SLAM now says that they were seen.
+        # 7. After a loop closure, move both to where SLAM now says that they were seen.
         if self._decode_path and now_s >= self._path_due_s:
             decode, self._decode_path = self._decode_path, None
             self._path_due_s = now_s + _PATH_PERIOD_S
             self.mission.alignment.follow(decode(), self.poses, self.settings)
-        # 7. Notice the sensors that have fallen silent.
+        # 8. Notice the sensors that have fallen silent.
         self.monitors.tick(now_s)
 
     def detect_cloud(self, points: Array, sensor: Sensor) -> Result:

@@ -31,6 +31,7 @@ class Leveller:
 
     def __init__(self, sensor: Sensor) -> None:
         self.ground: GroundPlane | None = None  # as the last window showed it, if it was searched for there
+        self.sure_ground: GroundPlane | None = None  # by the last search, unless that left up in doubt
         self._sensor = sensor
         self._up = UP  # in the world frame
         self._rival_up: Array | None = None  # what the frames say, while that is in doubt
@@ -53,6 +54,7 @@ class Leveller:
         self.ground = None
         if abs(sweeps[-1].stamp_s - self._searched_s) >= _PERIOD_S:
             self._search(sweeps, hint)
+            self.sure_ground = self.ground if self._rival_up is None else None
         self._windows += 1
         is_turn = self._windows % (_SETTLED_TURNS if abs(self._votes) >= _SETTLING_VOTES else 2) == 0
         self._is_rivals_turn = is_turn != (self._votes < 0)

@@ -20,6 +20,7 @@ from subt_detection.geometry.pose_buffer import PoseError
 from subt_detection.settings import Sensor
 
 SAW_NOTHING = "no_points", "no_ground"  # statuses of results
+_MISLEADING = "dust", "repeat", "alignment", "clock"  # kinds of fault
 _FROZEN_SWEEPS = 3
 _SWEEPS_PER_CHECK = 10  # of the set-up
 _CHECK_PERIOD_S = 0.18  # of the view: every other sweep at 10 Hz
@@ -167,6 +168,14 @@ class SensorMonitor:
         for kind, spell in list(self._spells.items()):
             if abs(now.stamp_s - spell.end.stamp_s) > _OVER_S and kind != "silence":
                 self._end(kind)
+
+    def is_sound(self) -> bool:
+        """Returns whether the newest returns show how far the beams got, and where. A beam with none claims nothing."""
+        now_s = self._checked_s + self._clock.lag_s
+        return not any(
+            kind in _MISLEADING and spell.start.stamp_s - _WARNING_S <= now_s <= spell.end.stamp_s + _WARNING_S
+            for kind, spell in self._spells.items()
+        )
 
     def _note(self, fault: Fault, stamp_s: float, *, counts: bool = True) -> None:
         """Adds a fault, from its start up to a cloud's stamp, to the spell that it continues or to a new one."""

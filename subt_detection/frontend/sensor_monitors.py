@@ -43,6 +43,10 @@ class SensorMonitors:
         """Returns what keeps those sensors from seeing now."""
         return self._of_window(SensorMonitor.blind_warnings, topic, merged)
 
+    def are_sound(self, topic: str, merged: Iterable[str]) -> bool:
+        """Returns whether those sensors' returns may be taken to show what was searched."""
+        return all(self[one].is_sound() for one in (topic, *merged))
+
     def tick(self, now_s: float) -> None:
         """Takes the time of the pipeline's steady clock. An infinite one ends the run."""
         if now_s == math.inf:

@@ -9,6 +9,7 @@ from subt_detection.detectors.detection import Detection
 from subt_detection.frontend.deskew import DeskewedSweep
 from subt_detection.frontend.mount_check import MountError
 from subt_detection.geometry.arrays import Array
+from subt_detection.geometry.plane_search import GroundPlane
 from subt_detection.geometry.points import rotate_points, within_cylinder
 from subt_detection.settings import Sensor, Settings
 
@@ -28,6 +29,7 @@ class Window:
     mount_error: MountError | None = None  # if one has come to light since then
     warning: str = ""  # about the mount
     is_unchanged: bool = False  # whether it shows only what the last window that was searched did
+    ground: GroundPlane | None = None  # along the axes of the window's frame, if it is known for sure
 
     @classmethod
     def of(

@@ -62,6 +62,7 @@ class Windower:
                 window = Window.of(topic, stream.sensor, sweeps, self._levelling(stream, sweeps), settings)
                 window = replace(window, merged=tuple(by_topic)[1:], skipped=skipped, jumped=self._jumped)
                 window = replace(window, mount_error=stream.mount_error, warning=stream.mount_warning)
+                window = replace(window, ground=stream.leveller.sure_ground)
                 self._jumped, stream.mount_error = False, None
                 self._check_mount(stream, window)
                 yield replace(window, is_unchanged=not stream.scene.needs_search(window))

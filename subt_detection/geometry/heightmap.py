@@ -56,7 +56,7 @@ def project(points: Array, sensor_height_m: float, cell_m: float, *, local_groun
     corner = first * block_m
     relief_m = np.zeros((rows * BLOCK, columns * BLOCK), np.float32)
     if local_ground:
-        relief_m = _upsample(_surface(_floors(points, corner, block_m, rows, columns) + sensor_height_m))
+        relief_m = _upsample(floor_surface(_floors(points, corner, block_m, rows, columns) + sensor_height_m))
     heights_m, counts = _heights(points, corner, cell_m, relief_m - np.float32(sensor_height_m))
     return Heightmap(cell_m, corner, sensor_height_m, relief_m, heights_m[0], heights_m[1], heights_m[2], counts)
 
@@ -85,7 +85,7 @@ def _floors(points: Array, corner: Array, block_m: float, rows: int, columns: in
 
 
 @kernel
-def _surface(floors_m: Array) -> Array:
+def floor_surface(floors_m: Array) -> Array:
     """Returns a low quantile of the floors round each block: bodies stand out of it, and reflections drop out."""
     rows, columns = floors_m.shape
     surface_m, reach = np.zeros((rows, columns), np.float32), _SURFACE_REACH_BLOCKS

@@ -42,7 +42,7 @@ def page(runs: Sequence[Run], scenes: Sequence[SavedScene], loose: LooseDetectio
     if len(runs) > 1:
         entries = [entry | {"id": number} for number, entry in enumerate(entries, 1)]
     entries += [_loose_entry(one, rank) for rank, one in enumerate(loose.listed)]
-    floors = [top_down_map(scene.keyframes, scene.path) for scene in scenes]
+    floors = [top_down_map(scene.keyframes, scene.path, scene.coverage) for scene in scenes]
     content = {
         "frame_id": frame_id,
         "runs": [_run_record(run, scene) for run, scene in zip(runs, scenes, strict=True)],

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from subt_detection.geometry.boxes import footprint, inside
 from subt_detection.palette import BACKGROUND, colour
@@ -11,12 +12,14 @@ from subt_detection.tracking.mission import Mission
 
 
 def draw_mission(path: Path, mission: Mission) -> None:
-    """Draws the map, the robot's path and the confirmed finds with their points."""
+    """Draws the map with its coverage, the robot's path and the confirmed finds with their points."""
     figure = Figure((11, 8), facecolor=BACKGROUND, layout="tight")
     axes = figure.add_subplot(facecolor=BACKGROUND, aspect="equal")
-    if floor := top_down_map(mission.keyframes, mission.path):
+    if floor := top_down_map(mission.keyframes, mission.path, mission.coverage):
         (left, bottom), (right, top) = floor.corner_m, floor.corner_m + floor.size_m
         axes.imshow(floor.image, extent=(left, right, bottom, top))
+        patches = [Patch(color=tint, label=label) for label, tint in floor.legend.items()]
+        axes.legend(handles=patches, loc="lower right", facecolor=BACKGROUND, edgecolor="none", labelcolor="lightgrey")
     for segment in mission.path.segments():
         axes.plot(*segment[:, :2].T, color="#5fd38d", marker=">", markevery=[-1])
     for find in mission.finds.confirmed():

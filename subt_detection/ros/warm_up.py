@@ -29,6 +29,7 @@ def warm_up(detectors: Mapping[Sensor, Detector]) -> None:
             detector.warm_up()
         pipeline.add_cloud(sensor, sensor, lambda: Sweep(returns(floor), frame_id=plain.base_frame), 0)
     list(pipeline.results(math.inf))
+    pipeline.mission.coverage.grid(most_cells=1)
     box = np.array([2.0, 0, -0.4, 1, 1, 1, 0])  # These run only once something is found.
     points_near(floor, box)
     visibility(floor, box, np.eye(3))

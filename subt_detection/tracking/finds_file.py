@@ -79,6 +79,7 @@ def finds_record(mission: Mission) -> Record:
         "run_id": mission.run_id,
         "frame_id": mission.frame_id,
         "finds": finds,
+        "searched_m2": round(mission.coverage.searched_m2(), 1),
         "clouds": {topic: dict(counts) for topic, counts in mission.tally.statuses.items()},
         "problems": list(mission.tally.problems),
     }
@@ -99,7 +100,7 @@ def decode_mission(record: Record, scene: SavedScene, settings: Settings) -> Mis
     known = [_decode_find(one, scene) for one in resume["finds"]]
     finds = Finds(Thresholds.of(settings), known, resume["next_id"])
     tally = Tally({topic: Counter(counts) for topic, counts in record["clouds"].items()}, record["problems"])
-    mission = Mission(finds, _decode_alignment(resume["bearings"]), scene.path, scene.keyframes, tally)
+    mission = Mission(finds, _decode_alignment(resume["bearings"]), scene.path, scene.keyframes, scene.coverage, tally)
     mission.run_id = record.get("run_id", mission.run_id)
     return mission
 

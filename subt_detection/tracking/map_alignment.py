@@ -18,6 +18,7 @@ from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.pose_buffer import NoLinkError, PoseError, duration_text
 from subt_detection.geometry.poses import MAX_STEP_M, Trajectory, gap_between, pivoted
 from subt_detection.settings import Settings, frame_name
+from subt_detection.tracking.coverage import Coverage
 from subt_detection.tracking.evidence import Viewpoint
 from subt_detection.tracking.finds import Finds
 from subt_detection.tracking.keyframes import Keyframes
@@ -46,9 +47,11 @@ class AlignmentState:
 
 
 class MapAlignment:
-    """A MapAlignment follows `map_from_odom`, and moves the finds, the path and the keyframes when it must."""
+    """A MapAlignment follows `map_from_odom`, and moves the finds, the path and the maps when it must."""
 
-    def __init__(self, state: AlignmentState, finds: Finds, path: RobotPath, keyframes: Keyframes) -> None:
+    def __init__(
+        self, state: AlignmentState, finds: Finds, path: RobotPath, keyframes: Keyframes, coverage: Coverage
+    ) -> None:
         self.state = state
         self.problem = ""  # with the corrected path
         self.corrections = 0  # how often the finds have been moved
@@ -56,6 +59,7 @@ class MapAlignment:
         self._finds = finds
         self._path = path
         self._keyframes = keyframes
+        self._coverage = coverage
         self._anchors: Anchors | None = None
         self._slam_follows_sensor = False
         self._clock = RunClock(state.clock_offset_s)
@@ -80,6 +84,8 @@ class MapAlignment:
         news = [self._advance_clock(window)]
         by_tf = self._map_from_odom_by_tf(stamp, poses, settings)
         news.append("" if is_new_frame else self._carry_over_restart(window, poses, by_tf))
+        if window.jumped:
+            self._coverage.end_submap()
         if window.mount_error:
             self._straighten(window, window.mount_error)
         with suppress(PoseError):  # Another sensor's mount may move, and be late.
@@ -193,7 +199,7 @@ class MapAlignment:
     def _rebase(self, new_from_old: Array) -> None:
         """Takes note of the odometry's new frame. Everything stays where it is in the frame of the finds."""
         old_from_new = np.linalg.inv(new_from_old)
-        for part in (self._finds, self._path, self._keyframes):
+        for part in (self._finds, self._path, self._keyframes, self._coverage):
             part.rebase(new_from_old)
         self.state.map_from_odom = self.state.map_from_odom @ old_from_new
         self.state.sensor_pose = new_from_old @ self.state.sensor_pose
@@ -214,6 +220,7 @@ class MapAlignment:
     def _realign(self, map_from_odom_at: Callable[[Array], Array]) -> None:
         """Moves everything by a function from times (N,) to the poses (N, 4, 4) that now hold at them."""
         self._finds.realign(map_from_odom_at)
+        self._coverage.realign(map_from_odom_at)
         self.state.map_from_odom = map_from_odom_at(np.array([self.state.time_s]))[0]
         self._path.samples["map_from_odom"] = map_from_odom_at(self._path.samples["time_s"])
         self.corrections += 1

@@ -1,5 +1,6 @@
-"""This module writes and reads `scene.npz`: the robot's path, the keyframes and each find's points and picture."""
+"""This module writes and reads `scene.npz`: the path, the keyframes, the coverage, each find's points and picture."""
 
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 from subt_detection.errors import as_damage
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.axes import UP
+from subt_detection.tracking.coverage import SUBMAP, Coverage
 from subt_detection.tracking.keyframes import KEYFRAME, Keyframes
 from subt_detection.tracking.mission import Mission
 from subt_detection.tracking.robot_path import PATH_SAMPLE, RobotPath
@@ -18,7 +20,7 @@ SCENE_FILE = "scene.npz"
 _FORMAT = 1
 _FIND_PREFIX = "find_"
 _PICTURE_PREFIX = "picture_"
-# The columns of the two tables: each one's name in the code, and its name on disk.
+# The columns of the tables: each one's name in the code, and its name on disk.
 _PATH_COLUMNS = {
     "time_s": "stamp_s",
     "until_s": "until_s",
@@ -27,6 +29,7 @@ _PATH_COLUMNS = {
     "after_gap": "broken",
 }
 _KEYFRAME_COLUMNS = {"time_s": "stamp_s", "sensor_position": "origin", "centroid": "middle", "points": "points"}
+_SUBMAP_COLUMNS = {"time_s": "stamp_s", "pose": "pose", "map_from_odom": "map_from_odom"}
 
 
 @dataclass(frozen=True)
@@ -37,13 +40,15 @@ class SavedScene:
     keyframes: Keyframes = field(default_factory=Keyframes)
     find_points: dict[int, Array] = field(default_factory=dict)  # by id, from each find's centre
     find_pictures: dict[int, bytes] = field(default_factory=dict)  # JPEG files, by id
+    coverage: Coverage = field(default_factory=Coverage)
 
     @classmethod
     def of(cls, mission: Mission) -> "SavedScene":
         """Returns a copy, which another thread may write while the mission goes on."""
         points = {find.id: find.points for find in mission.finds.ranked()}
         pictures = {find.id: find.picture.jpeg for find in mission.finds.ranked() if find.picture}
-        return cls(RobotPath(mission.path.samples.copy()), Keyframes(mission.keyframes.frames), points, pictures)
+        path, coverage = RobotPath(mission.path.samples.copy()), Coverage(mission.coverage.submaps.copy())
+        return cls(path, Keyframes(mission.keyframes.frames), points, pictures, coverage)
 
     def write(self, path: Path) -> None:
         arrays: dict[str, Any] = {
@@ -51,6 +56,8 @@ class SavedScene:
             "track": _encode_table(self.path.samples, _PATH_COLUMNS),
             "stations": _encode_table(self.keyframes.frames, _KEYFRAME_COLUMNS),
             "ups": self.keyframes.frames["up"],
+            "submaps": _encode_table(self.coverage.submaps, _SUBMAP_COLUMNS),
+            "submap_cells": np.frombuffer(zlib.compress(self.coverage.submaps["cells"].tobytes(), 1), np.uint8),
             **{f"{_FIND_PREFIX}{number}": points.astype(np.float16) for number, points in self.find_points.items()},
             **{f"{_PICTURE_PREFIX}{number}": np.frombuffer(jpeg, "u1") for number, jpeg in self.find_pictures.items()},
         }
@@ -71,7 +78,15 @@ class SavedScene:
                 Keyframes(keyframes),
                 {int(name.removeprefix(_FIND_PREFIX)): arrays[name].astype(np.float32) for name in names},
                 {int(name.removeprefix(_PICTURE_PREFIX)): arrays[name].tobytes() for name in pictures},
+                _decode_coverage(arrays["submaps"], arrays["submap_cells"]) if "submaps" in arrays else Coverage(),
             )
+
+
+def _decode_coverage(stored: Array, compressed_cells: Array) -> Coverage:
+    submaps = _decode_table(stored, _SUBMAP_COLUMNS, SUBMAP)
+    cells = np.frombuffer(zlib.decompress(compressed_cells.tobytes()), np.uint8)
+    submaps["cells"] = cells.reshape(submaps["cells"].shape)
+    return Coverage(submaps)
 
 
 def _encode_table(table: Array, columns: Mapping[str, str]) -> Array:
