@@ -1,6 +1,6 @@
 """This module works out where on the floor one window's beams would have met a lying person.
 
-A cell of floor is one byte: three flags, and in the bits below them the credit that its clear views have earned.
+A cell of floor is one byte: four flags, and in the bits below them the credit that its clear views have earned.
 """
 
 import math
@@ -14,7 +14,9 @@ from subt_detection.geometry.points import rotate_points, thinned
 
 CELL_M = 0.25
 SIDE_CELLS = 80  # of a view's grid
-CREDIT, SEEN, FLOOR, OBSTACLE = 31, 32, 64, 128  # FLOOR says that a beam has ended on the floor there.
+CREDIT, SEEN, OBSTACLE = 15, 16, 128
+FLOOR = 32  # A beam has ended on the floor there.
+LUMP = 64  # Something low lies there, which may be a person whom the model has missed.
 SEEN_RANGE_M = 5.5
 _MOST_POINTS = 24_000
 _BLOCK_CELLS = 2  # along a side, for the floor's height
@@ -22,7 +24,7 @@ _BODY_M = 0.22  # A beam that passes lower than this would have met a lying pers
 _LEAST_BEAMS = 20  # that do so over a cell, in one window
 _ON_FLOOR_M = 0.1
 _STEP_M = 0.15  # A cell with more relief is no sample of the floor's height.
-_OBSTACLE_M = 0.25, 1.0  # above the floor
+_LUMP_M, _OBSTACLE_M = (0.15, 0.25), (0.25, 1.0)  # above the floor
 _STRAY_POINTS, _STRAY_SHARE = 2, 0.006  # So many of the returns in a cell's direction may be dust.
 
 
@@ -51,12 +53,14 @@ def floor_view(window: Window, grid_from_odom: Array, range_m: float, credit: in
     is_flat &= _count_between(ends, lowest_m, _STEP_M, _OBSTACLE_M[1]) <= most_strays
     floor_m = _floor_m(np.where(is_flat, lowest_m, np.inf))
     is_floor = is_flat & (abs(lowest_m - floor_m) < _ON_FLOOR_M)
+    is_lump = _count_between(ends, floor_m, *_LUMP_M) > most_strays
     is_obstacle = _count_between(ends, floor_m, *_OBSTACLE_M) > most_strays
     low_beams = _low_beams(starts, beams, floor_m)
     thinning = sum(len(sweep.points) for sweep in window.sweeps) / max(len(beams), 1)
     is_clear = (low_beams > 1) & (low_beams * thinning >= _LEAST_BEAMS) & (ranges_m <= range_m)
 
     cells = SEEN * (is_floor | (low_beams > 0)) + FLOOR * is_floor + credit * is_clear
+    cells[is_lump] = SEEN | LUMP
     cells[is_obstacle] = SEEN | OBSTACLE
     return np.asarray(cells * (ranges_m <= SEEN_RANGE_M), np.uint8)
 

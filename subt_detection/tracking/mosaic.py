@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from subt_detection.geometry.arrays import Array, kernel
-from subt_detection.tracking.floor_view import CELL_M, CREDIT, FLOOR, OBSTACLE, SEEN, SIDE_CELLS
+from subt_detection.tracking.floor_view import CELL_M, CREDIT, FLOOR, LUMP, OBSTACLE, SEEN, SIDE_CELLS
 
-FULL_CREDIT = 24
+FULL_CREDIT = 12
 SEARCHED, NOT_SEARCHED, OCCUPIED, UNKNOWN = 0, 50, 100, -1  # as in `~/coverage`
 CENTRE = np.array([SIDE_CELLS * CELL_M / 2, SIDE_CELLS * CELL_M / 2, 0, 1])  # of a submap, in its own frame
 _TILE_CELLS = 64  # A submap, however it is turned, reaches no farther from its centre.
@@ -91,7 +91,7 @@ def _centre_tiles(poses: Array) -> Array:
 def _tile(cells: Array, first: Array) -> _Tile:
     rows, columns = (np.flatnonzero(cells.any(axis=axis)) for axis in (1, 0))
     cells = cells[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-    is_searched = (cells & FLOOR > 0) & (cells & CREDIT >= FULL_CREDIT)
+    is_searched = (cells & (FLOOR | LUMP) == FLOOR) & (cells & CREDIT >= FULL_CREDIT)
     values = np.select([cells >= OBSTACLE, is_searched, cells > 0], [OCCUPIED, SEARCHED, NOT_SEARCHED], UNKNOWN)
     return _Tile(values.astype(np.int8), first + np.array([rows[0], columns[0]]), int(is_searched.sum()))
 
@@ -100,7 +100,8 @@ def _tile(cells: Array, first: Array) -> _Tile:
 def draw(target: Array, cells: Array, axes: Array, corner: Array) -> None:
     """Merges newer cells into the target. Their x and y axes, as columns (2, 2), and corner (2,) are in its cells.
 
-    Credit adds up. An obstacle wipes it out, and stays until a beam ends on the floor in its place.
+    Credit adds up. An obstacle wipes it out, and stays until a beam ends on the floor in its place. A lump stays
+    until the newer cells are searched by themselves.
     """
     determinant = axes[0, 0] * axes[1, 1] - axes[0, 1] * axes[1, 0]
     for row in range(target.shape[0]):
@@ -110,10 +111,11 @@ def draw(target: Array, cells: Array, axes: Array, corner: Array) -> None:
             if not (0 <= i < cells.shape[0] and 0 <= j < cells.shape[1]):
                 continue
             old, new = target[row, column], cells[int(i), int(j)]
-            if new & OBSTACLE or (old & OBSTACLE and new & FLOOR):
+            if new & OBSTACLE or (new & FLOOR and (old & OBSTACLE or new & CREDIT >= FULL_CREDIT)):
                 target[row, column] = new
-            elif new and not old & OBSTACLE:
-                target[row, column] = SEEN + ((old | new) & FLOOR) + min((old & CREDIT) + (new & CREDIT), CREDIT)
+            elif not old & OBSTACLE:
+                credit = min((old & CREDIT) + (new & CREDIT), CREDIT)
+                target[row, column] = ((old | new) & (SEEN | FLOOR | LUMP)) + credit
 
 
 @kernel
