@@ -90,7 +90,7 @@ def cluttered(tmp_path_factory):
 
 
 def test_the_open_floor_is_searched_and_nothing_else(cluttered):
-    assert values(cluttered, (0, 7), (-2.2, 0.7)) == {SEARCHED}
+    assert values(cluttered, (0, 7), (-1.9, 0.7)) == {SEARCHED}  # The brink stands out from the trench as a lump.
     assert SEARCHED in values(cluttered, (2, 5), (-4.9, -3.6))
     assert SEARCHED not in values(cluttered, (-9, 15), (-3.2, -2.8))  # Beams pass over the trench.
     assert SEARCHED not in values(cluttered, (2.1, 3.7), (1.05, 1.45))  # the body, which was not found
