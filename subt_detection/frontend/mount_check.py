@@ -11,8 +11,9 @@ import numpy as np
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.axes import UP, angle_between, rotation_onto
 from subt_detection.geometry.plane_search import GroundPlane
+from subt_detection.settings import Sensor
 
-_LEAST_ERROR_RAD = np.radians(6)
+_LEAST_ERROR_DEG = {"lidar": 6, "rgbd": 14}  # A camera sees only the ground ahead, which may roll on for metres.
 _STEADY_RAD = np.radians(3)
 _DRIFT_M, _DRIFT_RAD = 0.25, np.radians(8)  # of the ground in the world: more is no noise
 _EXPLAINED_SHARE = 0.3  # of that drift may remain, once the sensor is turned
@@ -48,7 +49,8 @@ class _Sample:
 class MountCheck:
     """A MountCheck watches one sensor."""
 
-    def __init__(self) -> None:
+    def __init__(self, sensor: Sensor) -> None:
+        self._least_error_rad = np.radians(_LEAST_ERROR_DEG[sensor])
         self._first: _Sample | None = None  # since which the ground has leaned the same way against the robot
 
     def observe(self, ground: GroundPlane, stamp_s: float, sensor_position: Array, base: Array) -> MountError | None:
@@ -57,7 +59,7 @@ class MountCheck:
         if first is None or angle_between(now.up_in_base, first.up_in_base) > _STEADY_RAD:
             self._first = now
             return None
-        if angle_between(now.up_in_base, UP) < _LEAST_ERROR_RAD:
+        if angle_between(now.up_in_base, UP) < self._least_error_rad:
             return None
         as_is, turned = _drift(first, now, first.ground.up, ground.up), _drift(first, now, first.base[:, 2], base[:, 2])
         if as_is < 1 or turned > _EXPLAINED_SHARE * as_is:

@@ -23,7 +23,7 @@ class _Stream:
     sensor: Sensor
     buffer: SweepBuffer
     leveller: Leveller
-    mount_check: MountCheck = field(default_factory=MountCheck)
+    mount_check: MountCheck
     scene: StillScene = field(default_factory=StillScene)
     mount_error: MountError | None = None  # until a window has passed it on
     mount_warning: str = ""
@@ -44,7 +44,7 @@ class Windower:
     def add(self, topic: str, sensor: Sensor, sweep: DeskewedSweep, settings: Settings) -> None:
         if topic not in self._streams:
             buffer = self._lidar_buffer if sensor == "lidar" else SweepBuffer(1)
-            self._streams[topic] = _Stream(sensor, buffer, Leveller(sensor))
+            self._streams[topic] = _Stream(sensor, buffer, Leveller(sensor), MountCheck(sensor))
         stream = self._streams[topic]
         self._jumped |= stream.buffer.add(topic, sweep)
         stream.stride_sweeps = settings.of(sensor).stride_sweeps if sweep.poses else 1
