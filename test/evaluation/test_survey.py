@@ -59,6 +59,8 @@ def test_a_team_reports_each_object_once_and_may_report_nothing(tmp_path):
         "\ufeffsep=;\r\nMine 3, east drift;;;\r\n\r\nLabel;X (m);Y (m);Z (m)\r\nfire ext.;-1,5;2,125;0\r\n;;;\r\n",
         'name,Z,note,Type,X,Y\nA1,0,"by the pump, left",extinguisher,"-1,5","2,125"\n',
         "# label x y z\n# measured twice\nfire_extinguisher  \u22121.5 2.125m 0\n",
+        'id,label,x,y,z,note\n,,m,m,m,\n#1,Extinguisher 2,-1.5,2.125,0,"two\nlines"\n,Total,-1.5,2.125,0,\n',
+        "label,x,y,z\n#survivor,1,2,3\nfire_extinguisher,-1.5,2.125,0",
         "label\tx\ty\tz\rfire_extinguisher\t-1.5 m\t2.125\t0\rlabel\tx\ty\tz\r",
     ],
 )
@@ -68,11 +70,19 @@ def test_a_survey_is_read_as_people_save_it(tmp_path, text):
     assert (row.label, row.position) == ("fire_extinguisher", [-1.5, 2.125, 0])
 
 
+@pytest.mark.parametrize("x", ["512,345.5", "512.345,5", "512\u00a0345,5", "512'345.5"])
+def test_thousands_may_be_grouped(tmp_path, x):
+    (tmp_path / "survey.csv").write_text(f"label;x;y;z\nPerson;{x};0;0", encoding="utf-8")
+    (row,) = read_survey(tmp_path / "survey.csv")
+    assert (row.label, row.position) == ("survivor", [512345.5, 0, 0])
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("survivor,1,2,3", "no line names the columns"),
         ("label,x (ft),y (ft),z (ft)\nsurvivor,1,2,3", "in metres"),
+        ('label,x,y,z,note\nsurvivor,1,2,3,"open\nbackpack,1,2,3,', "line 2 opens a quotation"),
         ("label,x,y,z", "no object"),
         ("label,x,y,z\nsurvivor,1,5,2,5,0", "line 2 does not have"),
         ("label,x,y,z\nsurvivor,1,2,", "line 2 needs"),
