@@ -47,7 +47,7 @@ class SensorMonitor:
         report: Callable[[BlindSpell], None],
         started_s: float,
     ) -> None:
-        """`report` is given a spell at each change. The run began at `started_s`."""
+        """Starts a monitor of a run that began at `started_s`. `report` is given a spell at each change."""
         self.topic = topic
         self.sensor = sensor
         self._poses = poses

@@ -163,7 +163,7 @@ def _layout(record: Record, sweep: Sweep, decoder: SweepDecoder) -> Iterator[str
         cloud = record.message()
         fields = " ".join(f"{one.name}:{DATATYPES.get(one.datatype, '?')}@{one.offset}" for one in cloud.fields)
         yield f"points       {cloud.height} x {cloud.width}, of which {valid:,} are valid"
-        yield f"layout       {fields}; {cloud.point_step} bytes a point{', big-endian' * bool(cloud.is_bigendian)}"
+        yield f"layout       {fields}; {cloud.point_step} bytes per point{', big-endian' * bool(cloud.is_bigendian)}"
         return
     yield f"points       {valid:,} valid"
     if record.type_name in IMAGE_TYPES:

@@ -21,7 +21,7 @@ def test_a_bags_topics_layout_times_tf_units_and_up_are_told(capsys):
     assert status == 0
     for expected in [
         r"/velodyne_points +sensor_msgs/msg/PointCloud2 +9 messages +10.0 Hz +the LiDAR",
-        "ring:u2@16 time:f4@18; 22 bytes a point",
+        "ring:u2@16 time:f4@18; 22 bytes per point",
         "'time', from -0.100 to",
         "units +metres",
         r"up, by TF +\+z, tilted by 0",

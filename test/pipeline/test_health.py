@@ -19,12 +19,12 @@ def served(tenths=range(40), age_s=0.02, health=None, **result):
     return health
 
 
-def verdict(health, now_s=4.0):
+def diagnosis(health, now_s=4.0):
     return health.status(now_s, lambda: "nothing publishes it")
 
 
 def test_a_served_sensor_gives_its_figures():
-    found = verdict(served())
+    found = diagnosis(served())
     assert (found.level, found.message) == (Level.OK, "searching")
     expected = {"input rate (Hz)": "10.0", "latency (ms)": "70", "clouds received": "40", "pose source": "TF"}
     assert expected.items() <= found.values.items()
@@ -45,7 +45,7 @@ def test_a_served_sensor_gives_its_figures():
     ],
 )
 def test_trouble_is_named(how, level, message):
-    found = verdict(served(**how))
+    found = diagnosis(served(**how))
     assert found.level == level
     assert message in found.message
 
@@ -54,11 +54,11 @@ def test_a_worker_that_hangs_is_an_error():
     health = served()
     for tenth in range(40, 100):
         health.heard(START_S + tenth / 10, START_S + tenth / 10, tenth / 10)
-    assert verdict(health, 10).level == Level.ERROR
+    assert diagnosis(health, 10).level == Level.ERROR
 
 
 def test_trouble_passes_and_its_count_stays():
-    found = verdict(served(range(40, 100), health=served(status="malformed", problem="bad")), 10)
+    found = diagnosis(served(range(40, 100), health=served(status="malformed", problem="bad")), 10)
     assert (found.level, found.values["dropped: malformed"]) == (Level.OK, "40")
 
 

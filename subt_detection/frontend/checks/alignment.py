@@ -70,7 +70,7 @@ class Outline:
     """An Outline holds the upright surfaces of one sweep, and the space that it saw to be free."""
 
     def __init__(self, points: Array, position: Array, stamp_s: float) -> None:
-        """The points (N, 3) are de-skewed, and from the sensor's `position` along the world's axes."""
+        """Takes de-skewed points (N, 3), from the sensor's `position` along the world's axes."""
         self._position, self.stamp_s = position, stamp_s
         self._bounds_m, upright = _range_bounds(np.ascontiguousarray(points, np.float32))
         # One in each cell of the ground, or a person who stands near would outweigh all the walls.
@@ -85,14 +85,14 @@ class Outline:
         """
         step = self._position - earlier._position
 
-        def verdicts(corrections: Array, new: Array = self._probes, old: Array = earlier._probes) -> Array:
-            return _verdicts(new, old, self._bounds_m, earlier._bounds_m, step, corrections)
+        def fits(corrections: Array, new: Array = self._probes, old: Array = earlier._probes) -> Array:
+            return _fits(new, old, self._bounds_m, earlier._bounds_m, step, corrections)
 
         def places(correction: Array) -> Array:
             moved = rotate_z(self._probes, correction[2]) + step
             return np.vstack([moved[:, :2] + correction[:2], earlier._probes[:, :2]])
 
-        claimed = verdicts(np.zeros((1, 3)))[0]
+        claimed = fits(np.zeros((1, 3)))[0]
         conflicts = claimed == _CONFLICT
         if not _is_widespread(places(np.zeros(3))[conflicts]):
             return None
@@ -102,7 +102,7 @@ class Outline:
         sample = self._probes[searched[: len(self._probes)]], earlier._probes[searched[len(self._probes) :]]
 
         def best(corrections: Array) -> Array:
-            return np.asarray(corrections[verdicts(corrections, *sample).sum(axis=1).argmax()])
+            return np.asarray(corrections[fits(corrections, *sample).sum(axis=1).argmax()])
 
         # A wrong yaw in the mount turns the whole step, which may be longer than the grid of shifts is wide.
         turned_steps = np.array([rotate_z(step[None], yaw)[0] - step for yaw in np.radians([90, 180, 270])]) * [1, 1, 0]
@@ -110,7 +110,7 @@ class Outline:
         correction = best(correction + _TURNS / 4)
         for _ in range(6):
             correction = best(correction + _NUDGES)
-        corrected = verdicts(correction[None])[0]
+        corrected = fits(correction[None])[0]
         mended, spoilt = conflicts & (corrected == _MATCH), ~conflicts & (corrected == _CONFLICT)
         is_better = 2 * mended.sum() >= conflicts.sum() and 4 * spoilt.sum() <= mended.sum()
         still_fits = (corrected == _MATCH).sum() >= _KEPT_MATCHES * (claimed == _MATCH).sum()
@@ -176,24 +176,24 @@ def _range_bounds(points: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def _verdicts(new: Array, old: Array, new_bounds_m: Array, old_bounds_m: Array, step: Array, fixes: Array) -> Array:
+def _fits(new: Array, old: Array, new_bounds_m: Array, old_bounds_m: Array, step: Array, fixes: Array) -> Array:
     """Returns, for each correction (K, 3) of the new sweep's x, y and yaw, how each probe fits the other sweep."""
-    verdicts = np.zeros((len(fixes), len(new) + len(old)), np.int8)
+    fits = np.zeros((len(fixes), len(new) + len(old)), np.int8)
     for k in range(len(fixes)):
         cosine, sine = math.cos(fixes[k, 2]), math.sin(fixes[k, 2])
         step_x, step_y = step[0] + fixes[k, 0], step[1] + fixes[k, 1]
         for i in range(len(new)):
             x, y = cosine * new[i, 0] - sine * new[i, 1], sine * new[i, 0] + cosine * new[i, 1]
-            verdicts[k, i] = _verdict(x + step_x, y + step_y, new[i, 2] + step[2], old_bounds_m)
+            fits[k, i] = _fit(x + step_x, y + step_y, new[i, 2] + step[2], old_bounds_m)
         for i in range(len(old)):
             x, y = old[i, 0] - step_x, old[i, 1] - step_y
-            verdict = _verdict(cosine * x + sine * y, cosine * y - sine * x, old[i, 2] - step[2], new_bounds_m)
-            verdicts[k, len(new) + i] = verdict
-    return verdicts
+            fit = _fit(cosine * x + sine * y, cosine * y - sine * x, old[i, 2] - step[2], new_bounds_m)
+            fits[k, len(new) + i] = fit
+    return fits
 
 
 @kernel
-def _verdict(x: float, y: float, z: float, bounds_m: Array) -> int:
+def _fit(x: float, y: float, z: float, bounds_m: Array) -> int:
     row, column, range_m = _pixel(x, y, z)
     if row < 0:
         return 0
