@@ -6,14 +6,17 @@ import numpy as np
 import pytest
 
 from subt_detection.errors import InputError
+from subt_detection.formats.bags import open_bag
 from subt_detection.frontend.pose_selector import PoseSelector
+from subt_detection.offline.replay import replay
+from subt_detection.paths import DEMO_BAG
 from subt_detection.settings import Settings
 from subt_detection.tracking.finds_file import decode_mission, encode_mission
 from subt_detection.tracking.mission import Mission
 from subt_detection.tracking.scene_file import SavedScene
 from subt_detection.tracking.verdicts import give_verdict
 from test.drives import pose
-from test.samples import link
+from test.samples import ALL_OF_THE_DEMO, BOTH_SENSORS, link
 from test.tracking.test_finds import bag, observed, person
 
 ORIGIN = np.zeros(3)
@@ -142,3 +145,13 @@ def test_the_run_id_the_verdict_and_the_best_view_are_saved():
     ]
     assert encode_mission(decode_mission(record, SavedScene(), Settings())) == record
     assert record["run_id"] != Mission.new(Settings()).run_id
+
+
+def test_what_is_rejected_at_first_sight_stays_rejected_through_two_passes_of_both_sensors(pipeline):
+    finds = pipeline.mission.finds
+    for _ in range(2):
+        with open_bag(DEMO_BAG) as demo:
+            for _ in replay(demo, BOTH_SENSORS, pipeline):
+                for find in finds.confirmed():
+                    finds.give_verdict(find.centre, "rejected")
+    assert sum(find.rejected for find in finds.ranked()) == len(ALL_OF_THE_DEMO)
