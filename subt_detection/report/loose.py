@@ -14,7 +14,7 @@ from subt_detection.geometry.visibility import points_near
 from subt_detection.tracking.records import detection_record
 from subt_detection.tracking.result import Result
 
-_MOST = 1000  # That makes a page of about 8 MB.
+_MOST = 1000  # That makes a page of up to 8 MB.
 _LIKELY_SCORE = 0.5
 
 

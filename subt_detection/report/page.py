@@ -42,7 +42,8 @@ def page(runs: Sequence[Run], scenes: Sequence[SavedScene], loose: LooseDetectio
     if len(runs) > 1:
         entries = [entry | {"id": number} for number, entry in enumerate(entries, 1)]
     entries += [_loose_entry(one, rank) for rank, one in enumerate(loose.listed)]
-    floors = [top_down_map(scene.keyframes, scene.path, scene.coverage) for scene in scenes]
+    maps = [one for scene in scenes if (one := top_down_map(scene.keyframes, scene.path, scene.coverage))]
+    maps += [one.without_unsearched_floor() for one in maps[:-1]]  # Later ones are drawn on top.
     content = {
         "frame_id": frame_id,
         "runs": [_run_record(run, scene) for run, scene in zip(runs, scenes, strict=True)],
@@ -51,8 +52,8 @@ def page(runs: Sequence[Run], scenes: Sequence[SavedScene], loose: LooseDetectio
             {"label": label, "count": len(scores), "best": max(scores)}
             for label, scores in loose.unlisted_scores.items()
         ],
-        "maps": [_map_record(floor) for floor in floors if floor],
-        "legend": [],
+        "maps": [_map_record(one) for one in maps],
+        "legend": {name: colour for one in maps for name, colour in one.legend.items()},
         "verdicts": {},  # A page that saves itself puts them here.
     }
     return Template(_asset("page.html")).substitute(

@@ -1,6 +1,6 @@
 """This module draws the keyframes and the coverage from above. The page and the demo's picture both show it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -28,6 +28,11 @@ class TopDownMap:
     corner_m: Array  # (2,): its least x and y
     size_m: Array  # (2,)
     legend: dict[str, str]  # the colour of each kind of place, as "#rrggbb"
+
+    def without_unsearched_floor(self) -> "TopDownMap":
+        """Returns the part that another run's map must not cover: the searched floor and the obstacles."""
+        is_unsearched = (self.image == _RGBA[1]).all(axis=2, keepdims=True)
+        return replace(self, image=self.image * ~is_unsearched)
 
 
 def top_down_map(keyframes: Keyframes, path: RobotPath, coverage: Coverage) -> TopDownMap | None:

@@ -4,13 +4,14 @@ import csv
 import json
 import os
 import shutil
-from base64 import b64encode
+from base64 import b64decode, b64encode
+from functools import reduce
 from io import BytesIO
 from itertools import combinations
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageColor
 
 webdriver = pytest.importorskip("selenium.webdriver")
 if not shutil.which("chromedriver"):
@@ -25,6 +26,7 @@ from subt_detection.formats.pointcloud2 import Sweep, decode_cloud
 from subt_detection.report.loose import LooseDetections
 from subt_detection.report.page import page as page_text
 from subt_detection.report.runs import Run
+from subt_detection.tracking.floor_view import CREDIT
 from subt_detection.tracking.result import Result
 from subt_detection.tracking.scene_file import SavedScene
 from test.samples import LIDAR_TOPIC, confirmed_finds, demo_entries
@@ -138,6 +140,30 @@ def test_the_list_the_map_and_the_facts_show_the_finds(page, demo):
     assert page("#name").text == names[2]
     for fact in (f"{finds[2]['score']:.2f}", f"Sightings\n{finds[2]['sightings']}", "2023-11-14 22:13:2", "odom"):
         assert fact in page("#facts").text
+
+
+def searched_on_the_map_m2(page):
+    """Returns the area that shows the legend's colour for searched floor, where all images are of the same place."""
+    (item,) = (item for item in page.all("#legend li") if item.text == "searched")
+    colour = ImageColor.getrgb(item.find_element("css selector", "rect").get_dom_attribute("fill"))
+    layers = page.all("#ground image")
+    images = [Image.open(BytesIO(b64decode(one.get_dom_attribute("href").partition(",")[2]))) for one in layers]
+    shown = np.asarray(reduce(lambda below, above: below.paste(above, mask=above) or below, images))
+    cell_m = float(layers[0].get_dom_attribute("width")) / shown.shape[1]
+    return (shown[..., :3] == colour).all(axis=2).sum() * cell_m**2
+
+
+def test_the_map_shows_the_searched_floor_even_below_another_runs(page, demo, tmp_path):
+    page.open(demo)
+    searched_m2 = json.loads((demo / "finds.json").read_text())["searched_m2"]
+    assert f"{int(searched_m2 + 0.5)} m² searched" in page("#summary").text
+    assert (drawn_m2 := searched_on_the_map_m2(page)) == pytest.approx(searched_m2, rel=0.2)
+    scene = SavedScene.read(demo / "scene.npz")
+    scene.coverage.submaps["cells"] &= ~np.uint8(CREDIT)  # This run saw the same floor, and searched none of it.
+    scene.write(saved_run(tmp_path, []) / "scene.npz")
+    assert main(["report", str(demo), str(tmp_path), "--out", str(tmp_path / "report.html")]) == 0
+    page.open(tmp_path)
+    assert (searched_on_the_map_m2(page), len(page.all("#ground polyline"))) == (drawn_m2, 2)
 
 
 def test_the_points_turn_and_zoom_and_so_does_the_map(page, demo):

@@ -19,7 +19,7 @@ class MapView {
       const [x, y] = this.local([corner[0], corner[1] + size[1]]);
       svg(this.ground, "image", { href: url, x, y, width: size[0], height: size[1] });
     }
-    for (const [name, fill] of legend) svg(this.explain(name), "rect", { x: -8, y: -8, width: 16, height: 16, fill, stroke: "#667080" });
+    for (const [name, fill] of Object.entries(legend)) svg(this.explain(name), "rect", { x: -8, y: -8, width: 16, height: 16, fill, stroke: "#667080" });
     runs.forEach((run, index) => this.drawPath(run.path, runs.length > 1 ? run.name : "", PATH_COLOURS[index % PATH_COLOURS.length]));
     for (const name of ["confirmed", "unconfirmed", "demoted", "accepted", "rejected"]) drawPin(this.explain(name), name);
 
