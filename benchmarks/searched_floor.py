@@ -114,7 +114,7 @@ def open_places(scene: Scene) -> Array:
 
 def lay_people(rng: Generator, scene: Scene, places: Array) -> list[Mesh]:
     """Returns bodies, each centred on one of the places (N, 2), where it cuts nothing and leaves the track free."""
-    factory = PropFactory(rng, held_out=True)
+    factory = PropFactory(rng)
     bodies, centres, body = [], [], factory.casualty().mesh.on_floor()
     for place in rng.permutation(places)[:400]:
         if any(math.dist(place, other) < _APART_M for other in centres):

@@ -19,7 +19,7 @@ def draw_mission(path: Path, mission: Mission) -> None:
         (left, bottom), (right, top) = floor.corner_m, floor.corner_m + floor.size_m
         axes.imshow(floor.image, extent=(left, right, bottom, top))
         patches = [Patch(color=tint, label=label) for label, tint in floor.legend.items()]
-        axes.legend(handles=patches, loc="lower right", facecolor=BACKGROUND, edgecolor="none", labelcolor="lightgrey")
+        axes.legend(handles=patches, loc="lower left", bbox_to_anchor=(0, 1), ncol=3, frameon=False, labelcolor="grey")
     for segment in mission.path.segments():
         axes.plot(*segment[:, :2].T, color="#5fd38d", marker=">", markevery=[-1])
     for find in mission.finds.confirmed():
