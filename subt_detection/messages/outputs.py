@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 
 from subt_detection.formats.messages import CLOUD_TYPE, COMPRESSED_IMAGE_TYPE, IMAGE_TYPE
 from subt_detection.messages.builder import Message, MessageBuilder
+from subt_detection.messages.coverage import CoverageFeed
 from subt_detection.messages.find_views import captioned_picture, find_points
 from subt_detection.messages.markers import MarkerBuilder
 from subt_detection.report.heightmap_image import heightmap_image
@@ -33,6 +34,7 @@ TOPICS = {
     "find_markers": Topic("visualization_msgs/msg/MarkerArray"),
     "find_points": Topic(CLOUD_TYPE),
     "find_picture/compressed": Topic(COMPRESSED_IMAGE_TYPE, depth=200),
+    "coverage": Topic("nav_msgs/msg/OccupancyGrid"),
     "window": Topic(CLOUD_TYPE, latched=False),
     "heightmap": Topic(IMAGE_TYPE, latched=False),
 }
@@ -90,7 +92,7 @@ class _Sent:
 
 
 class Outputs:
-    """An Outputs publishes the detections, the finds and what shows them. It tells `announce` of each find's news.
+    """An Outputs publishes the detections, the finds and the coverage. It tells `announce` of each find's news.
 
     Each message of the finds holds their whole state. News goes at once, and the rest at a pace that suits a radio.
     """
@@ -98,6 +100,7 @@ class Outputs:
     def __init__(self, messages: MessageBuilder, sink: Sink, announce: Callable[[str], object]) -> None:
         self._messages = messages
         self._marker_builder = MarkerBuilder(messages)
+        self._coverage = CoverageFeed(messages)
         self._sink = sink
         self._announce = announce
         self._current: list[Result] = []  # each topic's last, oldest first
@@ -131,13 +134,16 @@ class Outputs:
         if now_s < self._due_s and self._markers.change_m(mission, reported) < _NEWS_M:
             return
         self._due_s = now_s + _PERIOD_S
-        header = self._messages.header(mission.frame_id, self._current[-1].sweep.stamp_ns if self._current else 0)
+        stamp_ns = self._current[-1].sweep.stamp_ns if self._current else 0
+        header = self._messages.header(mission.frame_id, stamp_ns)
         self._built = {find.id: self._find_messages(mission.frame_id, find) for find in reported}
         self._announce_news(mission, reported)
         self._publish_list(mission, [find for find in reported if find.confirmed], header, now_s)
         self._publish_markers(mission, reported, now_s)
         self._publish_points(mission, [find for find in shown if not find.rejected], header, now_s)
         self._publish_pictures(mission, header)
+        if grid := self._coverage.due(mission, now_s, stamp_ns):
+            self._sink.publish("coverage", grid)
 
     def _announce_news(self, mission: Mission, reported: list[Find]) -> None:
         known = {find.headline for find in self._markers.finds.values()}

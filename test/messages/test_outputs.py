@@ -62,7 +62,7 @@ def test_rviz_has_both_tools_and_asks_for_the_state_that_it_missed(name):
     displays, tools = rviz_topics(name)
     assert tools == ["subt_detection/accept", "subt_detection/reject"]
     for topic, display in displays.items():
-        assert (display["Durability Policy"] == "Transient Local") == (topic == "coverage" or TOPICS[topic].latched)
+        assert (display["Durability Policy"] == "Transient Local") == TOPICS[topic].latched
 
 
 def test_a_verdict_is_sent_at_once_and_a_rejected_find_is_announced_no_more():

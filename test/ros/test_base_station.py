@@ -12,6 +12,7 @@ from PIL import Image
 pytest.importorskip("rclpy")
 
 from geometry_msgs.msg import PointStamped, PoseArray
+from nav_msgs.msg import OccupancyGrid
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import CompressedImage, PointCloud2
 from vision_msgs.msg import Detection3DArray
@@ -71,9 +72,11 @@ def test_a_rejection_outlives_kill_9_and_a_second_pass_and_a_late_joiner_gets_th
     markers = bench.listen(MarkerArray, "/subt_detection/find_markers", LATCHED)
     points = bench.listen(PointCloud2, "/subt_detection/find_points", LATCHED)
     viewpoints = bench.listen(PoseArray, "/subt_detection/viewpoints", LATCHED)
+    grids = bench.listen(OccupancyGrid, "/subt_detection/coverage", LATCHED)
     all_kept = QoSProfile(depth=200, durability=LATCHED.durability)
     pictures = bench.listen(CompressedImage, "/subt_detection/find_picture/compressed", all_kept)
     bench.until(lambda: markers and points and viewpoints and pictures and accept.get_subscription_count())
+    bench.until(lambda: grids and 0 in grids[-1].data)
     bench.until(lambda: stamp_ns(viewpoints[-1].header) == stamp_ns(finds[-1].header))
     assert f"#{number}:backpack:rejected" in [one.text for one in markers[-1].markers]
     assert (len(viewpoints[-1].poses), points[-1].width > 100) == (len(ids(finds)), True)
