@@ -97,23 +97,23 @@ class Pipeline:
             # 3. Join, level and crop the last sweeps of each sensor that has enough new ones.
             for window in self._windower.due(self.settings, flush=now_s == math.inf and not batch):
                 # 4. Run the model, unless the rover is parked and nothing in view has changed.
-                if (last := self._last_results.get(window.topic)) and window.is_unchanged:
+                if window.is_unchanged and (last := self._last_results.get(window.topic)):
                     yield self._counted(Result.of(window, last.outcome))
                     continue
                 result = self._detect(window)
                 self._last_results[window.topic] = result if result.status == "ok" else None
                 self._windower.credit(window.topic, result.best_score)
-                # 5. Join the detections to the finds, which more sightings confirm and clear misses demote.
                 if result.status == "ok" and result.posed and result.frame_id == self.poses.source.world_frame:
+                    # 5. Join the detections to the finds, which more sightings confirm and clear misses demote.
                     labels = self.detectors[window.sensor].thresholds
                     news = self.mission.observe(window, result.detections, labels, self.poses, self.settings)
-                    take_pictures(self.mission, self.cameras, window.newest.stamp_s, self.poses)
                     result = result.with_warnings(news)
+                    take_pictures(self.mission, self.cameras, window.newest.stamp_s, self.poses)
                     # 6. Mark the floor on which a lying person would have been found.
                     if self.monitors.are_sound(window.topic, window.merged):
                         self.mission.cover(window, labels, self.settings)
                 yield self._counted(result)
-        # 7. After a loop closure, move both to where SLAM now says that they were seen.
+        # 7. After a loop closure, move the finds and the floor to where SLAM now says that they were seen.
         if self._decode_path and now_s >= self._path_due_s:
             decode, self._decode_path = self._decode_path, None
             self._path_due_s = now_s + _PATH_PERIOD_S
