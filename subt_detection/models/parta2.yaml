@@ -1,23 +1,21 @@
-# Rebuilds parta2.onnx, with parta2_camera.yaml; parta2.md has the commands.
+# Rebuilds parta2.onnx; parta2.md has the commands.
 simulation:
   seed: 1
-  scenes: 1700
-  views: 6
-  worlds: [tunnel, room, flat, ruin, open_ground, cave, corridor, flat, car_park, tunnel, ruin, room]
-  sensors: [vlp16, vlp16, vlp16, vlp16, vlp16, vlp16, vlp16, vlp16, vlp16, vlp16, hdl32, hdl32, os1_64, os1_128,
-            os0_64, hdl64, solid_state, livox_avia, livox_mid360]
-  sensor_height_m: [0.3, 2.2]
-  sweeps: [1, 1, 1, 1, 1, 2, 5, 5, 5]
+  scenes: 6070
+  views: 4
+  worlds: [tunnel, room, open_ground, cave, corridor, car_park, tunnel, room, open_ground]
+  sensors: [vlp16, vlp16, vlp16, vlp16, vlp16, vlp16, vlp16, vlp16, vlp16, vlp16, vlp16, vlp16, vlp16, vlp16, vlp16,
+            vlp16, vlp16, vlp16, vlp16, vlp16, vlp16, vlp16, vlp16, vlp16, hdl32, hdl32, os1_64, os1_128]
+  sweeps: [1, 1, 1, 1, 2, 3, 5, 5, 5, 5]
   artifacts: 12
-  labels: [backpack, fire_extinguisher, survivor, survivor]
-  decoys: 9
 training:
   seed: 1
-  steps: 12000
-  class_weights: [1, 1, 1.6]
+  preset: rover
+  steps: 3750
   crops: 16
-  mined_crops: 4
-  crop_m: 3.2
-  learning_rate: 0.0015
-  judge_share: 0.9
-  validations: 1
+  mined_crops: 0
+  crop_m: 16
+  learning_rate: 0.004
+  judge_share: 2.64
+  judge_batch: 1024
+  real_ratio: 0.01

@@ -1,13 +1,15 @@
-# The depth frames that parta2.onnx learns from; parta2.md has the commands.
+# The depth frames of the second round of parta2.onnx; parta2.md has the commands.
 simulation:
-  seed: 2
-  scenes: 800
+  seed: 12
+  scenes: 480
   views: 10
-  worlds: [room, flat, tunnel, ruin, flat, corridor, cave, room, open_ground, car_park]
+  worlds: [office, room, office, flat, tunnel, office, corridor, open_ground]
   sensors: [depth]
-  sensor_height_m: [0.25, 2.3]
-  artifacts: 8
-  labels: [backpack, fire_extinguisher, survivor, survivor]
-  decoys: 7
-  clutter: [0, 40]
+  sensor_height_m: [0.4, 2.4]
+  artifacts: 9
+  labels: [backpack, backpack, fire_extinguisher, survivor, survivor, survivor]
+  child_share: 0.3
+  sheltered_share: 0.3
+  decoys: 6
+  clutter: [5, 45]
   range_m: 6

@@ -95,7 +95,7 @@ def _write_planted(folder: Path, plan: Simulation, places: list[list[Background]
 
 def _draw_props(rng: Generator, plan: Simulation, decoy_count: int) -> list[Prop]:
     """Returns a scene's labelled props and decoys, in random order, so that neither gets the better places."""
-    factory = PropFactory(rng, plan.held_out_shapes, read_decoys(plan.decoy_meshes))
+    factory = PropFactory(rng, plan)
     kinds = [*plan.labels, *plan.user_objects]
     drawn = [kinds[index] for index in rng.integers(len(kinds), size=plan.artifacts)]
     props = [factory.artifact(kind) if isinstance(kind, str) else user_prop(rng, *kind) for kind in drawn]

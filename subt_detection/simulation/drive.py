@@ -48,7 +48,7 @@ def write_drive(folder: Path, plan: Simulation, seconds: float) -> None:
     if not SWEEP_S <= seconds <= _MAX_SECONDS:
         raise InputError(f"a bag lasts from {SWEEP_S} to {_MAX_SECONDS} seconds, not {seconds}")
     rng, track_m = np.random.default_rng(plan.seed), seconds * _SPEED_MPS
-    factory, props = PropFactory(rng, plan.held_out_shapes), []
+    factory, props = PropFactory(rng, plan), []
     for _ in range(max(round(track_m / 10), 1)):
         props += [factory.artifact(label) for label in ARTIFACTS if not (plan.cameras and label == SURVIVOR)]
         props += [factory.sitter(), factory.casualty()] if plan.cameras else []

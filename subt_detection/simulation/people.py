@@ -7,10 +7,10 @@ from subt_detection.geometry.arrays import Array
 from subt_detection.simulation import postures
 from subt_detection.simulation.body_model import body_model, body_segments, joint_rotations, posed_skin
 from subt_detection.simulation.mesh import Mesh, convex_hull, merge, superellipsoid
+from subt_detection.simulation.plan import Simulation
 from subt_detection.simulation.postures import Posture
 from subt_detection.simulation.random_draws import log_uniform, random_darkness, weighted_choice
 
-_CHILD_SHARE = 0.14
 _GARMENTS = {
     "head": "hair",
     "hand": "skin",
@@ -20,10 +20,12 @@ _GARMENTS = {
 }
 
 
-def person(rng: Generator, posture: Posture, *, held_out: bool = False) -> Mesh:
+def person(
+    rng: Generator, posture: Posture, *, held_out: bool = False, child_share: float = Simulation.child_share
+) -> Mesh:
     """Returns a person of any build and age. `held_out` takes the generator that is kept for validation."""
     build = {name: rng.uniform(0, 1) for name in body_model().phenotype_labels}
-    build["age"] = rng.uniform(0.2, 0.45) if rng.random() < _CHILD_SHARE else rng.uniform(0.45, 1)
+    build["age"] = rng.uniform(0.2, 0.45) if rng.random() < child_share else rng.uniform(0.45, 1)
     build["height"] = rng.uniform(0.15, 0.6)
     skin, _ = posed_skin(joint_rotations(rng, posture), build)
     generator = _faceted if held_out else weighted_choice(rng, {_clothed: 7, _mannequin: 2})

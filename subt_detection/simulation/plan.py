@@ -8,7 +8,7 @@ from subt_detection.errors import InputError
 from subt_detection.schema import option
 from subt_detection.simulation.user_sensor import SUFFIXES, UserCamera, read_sensor
 
-TRAINING_WORLDS = ("tunnel", "cave", "corridor", "room", "car_park", "open_ground", "flat", "ruin")
+TRAINING_WORLDS = ("tunnel", "cave", "corridor", "room", "car_park", "open_ground", "flat", "ruin", "office")
 WORLD_NAMES = (*TRAINING_WORLDS, "warehouse")
 LIDAR_NAMES = (
     "vlp16", "hdl32", "os1_64", "os1_128", "os0_64", "hdl64", "solid_state", "livox_avia", "livox_mid360",
@@ -36,6 +36,8 @@ class Simulation:
     artifacts: int = option(9, "Artifacts tried in each scene.", low=0, high=50)
     labels: tuple[str, ...] = option(ARTIFACTS, "What they are drawn from.", choices=LABELS)
     held_out_shapes: bool = option(False, "Whether they come from the generators that are kept for validation.")
+    child_share: float = option(0.14, "Of the survivors and casualties.", low=0, high=1)
+    sheltered_share: float = option(0.0, "Of artifacts and decoys, those partly under furniture.", low=0, high=1)
     meshes: tuple[str, ...] = option((), "Your own objects, each as CLASS=FILE, to draw from besides.")
     paper_bodies: bool = option(False, "In their place, one body of the ResQNet paper's grid per scene.")
     sitters: int = option(0, "Further survivors, who clearly sit.", low=0, high=50)

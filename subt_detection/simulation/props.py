@@ -18,7 +18,9 @@ from subt_detection.simulation.drapery import drape
 from subt_detection.simulation.extinguishers import fire_extinguisher
 from subt_detection.simulation.mesh import Mesh, cuboid, merge, superellipsoid
 from subt_detection.simulation.placement import Prop
+from subt_detection.simulation.plan import Simulation
 from subt_detection.simulation.random_draws import log_uniform, random_darkness, random_sign, weighted_choice
+from subt_detection.simulation.user_meshes import read_decoys
 
 Generators = Mapping[Callable[[Generator], Mesh], float]  # each with how common it is
 
@@ -53,8 +55,7 @@ class PropFactory:
     """A PropFactory draws the props of one scene."""
 
     rng: Generator
-    held_out: bool = False  # whether the labelled shapes come from the generators that are kept for validation
-    extra_decoys: list[Mesh] = field(default_factory=list)  # a user's meshes of things that are no artifact
+    plan: Simulation = field(default_factory=Simulation)
 
     def artifact(self, label: str) -> Prop:
         """Returns an object of the class. A survivor may sit or lie."""
@@ -63,12 +64,12 @@ class PropFactory:
         if label == SURVIVOR:
             return self.sitter(most_recline_deg=65)
         generator = backpack if label == "backpack" else fire_extinguisher
-        return replace(self._in_a_stance(generator(self.rng, held_out=self.held_out), label), label=label)
+        return replace(self._in_a_stance(generator(self.rng, held_out=self.plan.held_out_shapes), label), label=label)
 
     def casualty(self) -> Prop:
         """Returns a person who lies, often in loose clothes or under a blanket."""
         rng = self.rng
-        body = people.person(rng, postures.lying(rng), held_out=self.held_out)
+        body = self._person(postures.lying(rng))
         body = _sink(rng, body if rng.random() < 0.35 else _let_fall(body))
         return replace(self._on_the_ground(_cover(rng, body)), label=CASUALTY)
 
@@ -76,20 +77,20 @@ class PropFactory:
         """Returns a person who sits or kneels on the floor or on a mattress, often against something."""
         rng = self.rng
         posture = postures.kneeling(rng) if rng.random() < 0.08 else postures.sitting(rng, most_recline_deg)
-        body = people.person(rng, posture, held_out=self.held_out)
+        body = self._person(posture)
         body = _sink(rng, body) if rng.random() < 0.6 else body
         if rng.random() < 0.15:
             body = merge([body, drape(rng, body, bridge_m=rng.uniform(0.1, 0.3), fall=rng.uniform(4, 9))])
         prop = Prop(body, SURVIVOR, by_wall=rng.random() < 0.5, follows_floor=True)
         if rng.random() < 0.12:
             prop = _raise_onto(rng, prop, soft.mattress(rng).rotate(yaw=rng.uniform(0, 7)))
-        return _with_neighbours(rng, prop)
+        return self._sheltered(_with_neighbours(rng, prop))
 
     def decoy(self, label: str) -> Prop:
         """Returns something without a label that could pass for an object of the class."""
         rng, is_person = self.rng, kind_of(label) == SURVIVOR
-        if self.extra_decoys and rng.random() < 0.2:
-            mesh = self.extra_decoys[rng.integers(len(self.extra_decoys))]
+        if (meshes := read_decoys(self.plan.decoy_meshes)) and rng.random() < 0.2:
+            mesh = meshes[rng.integers(len(meshes))]
             longest_m = rng.uniform(0.7, 1.1) * min(mesh.size.max(), 2) if is_person else log_uniform(rng, 0.3, 0.8)
             mesh = mesh.scale(longest_m / mesh.size.max())
         else:
@@ -102,6 +103,22 @@ class PropFactory:
         if rng.random() < 0.12:
             mesh = _blotch(rng, mesh)
         return self._on_the_ground(mesh)
+
+    def _person(self, posture: postures.Posture) -> Mesh:
+        return people.person(self.rng, posture, held_out=self.plan.held_out_shapes, child_share=self.plan.child_share)
+
+    def _sheltered(self, prop: Prop) -> Prop:
+        """Returns the prop, perhaps with a table over it or nearly so, and chairs round it."""
+        rng, size = self.rng, prop.mesh.size
+        if not self.plan.sheltered_share or rng.random() >= self.plan.sheltered_share or size[2] > 1:
+            return prop
+        table = furniture.desk(rng, max(rng.uniform(0.65, 0.8), size[2] + 0.05))
+        table = table.rotate(yaw=np.pi / 2 * rng.integers(4) + rng.normal(0, 0.3))
+        around = [table.translate(*(size + table.size)[:2] * rng.uniform(-0.45, 0.45, 2))]
+        for angle in rng.uniform(0, 2 * np.pi, rng.integers(3)):
+            place = (size[:2] / 2 + rng.uniform(0.2, 0.45)) * [np.cos(angle), np.sin(angle)]
+            around.append(furniture.chair(rng).rotate(yaw=rng.uniform(0, 7)).translate(*place))
+        return replace(prop, neighbours=(*prop.neighbours, *around))
 
     def _in_a_stance(self, mesh: Mesh, label: str) -> Prop:
         """Returns an upright mesh standing, lying, leaning, hung on a wall or perched on a box."""
@@ -122,7 +139,7 @@ class PropFactory:
         if stance == "perch":
             base = cuboid(*rng.uniform([0.4, 0.4, 0.15], [0.9, 1.2, 0.75]))
             return replace(prop, mesh=prop.mesh.translate(z=base.size[2]), neighbours=(base,))
-        return _with_neighbours(rng, prop)
+        return self._sheltered(_with_neighbours(rng, prop))
 
     def _on_the_ground(self, mesh: Mesh) -> Prop:
         """Returns a mesh that is long in x, perhaps on a mat, under debris or along a wall."""
@@ -133,7 +150,7 @@ class PropFactory:
         if mesh.size[2] < 0.6 and rng.random() < 0.1:
             length_m, width_m = mesh.size[:2] + rng.uniform(-0.1, 0.6, 2)
             prop = _raise_onto(rng, prop, superellipsoid(length_m, width_m, log_uniform(rng, 0.03, 0.45), 12))
-        return _with_neighbours(rng, prop)
+        return self._sheltered(_with_neighbours(rng, prop))
 
 
 def _raise_onto(rng: Generator, prop: Prop, mat: Mesh) -> Prop:

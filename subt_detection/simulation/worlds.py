@@ -116,6 +116,13 @@ def flat(rng: Generator, reach_m: float) -> World:
     return World(merge(parts), _INDOORS | {"furniture": 12, "soft": 3, "street": 0.2, "stones": 0})
 
 
+def office(rng: Generator, reach_m: float) -> World:
+    """Returns a room that is crowded with desks, chairs and people at work."""
+    length_m = reach_m - SURROUNDINGS_M + rng.uniform(2.5, 7)
+    shell = _building(rng, length_m, rng.uniform(2, 6, 2), rng.uniform(2.6, 3.5))
+    return World(shell, {"office": 14, "furniture": 2, "equipment": 2, "litter": 1, "fixtures": 1, "plants": 0.5})
+
+
 def ruin(rng: Generator, reach_m: float) -> World:
     """Returns a collapsed building: broken walls, fallen slabs and beams, and debris on the floor."""
     parts = [_terrain(rng, reach_m, log_uniform(rng, 0.003, 0.08))]
@@ -150,7 +157,8 @@ def warehouse(rng: Generator, reach_m: float) -> World:
 
 
 WORLDS: dict[str, Callable[[Generator, float], World]] = {
-    maker.__name__: maker for maker in (tunnel, cave, corridor, room, car_park, open_ground, flat, ruin, warehouse)
+    maker.__name__: maker
+    for maker in (tunnel, cave, corridor, room, car_park, open_ground, flat, ruin, office, warehouse)
 }
 
 

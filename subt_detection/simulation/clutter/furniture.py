@@ -5,6 +5,7 @@ from numpy.random import Generator
 
 from subt_detection.simulation.clutter.equipment import case, cloth, contraption, crate, oddment
 from subt_detection.simulation.clutter.soft import mattress
+from subt_detection.simulation.drapery import drape
 from subt_detection.simulation.mesh import Mesh, cuboid, cylinder, merge, rod, superellipsoid
 from subt_detection.simulation.people import seated, standing
 from subt_detection.simulation.random_draws import weighted_choice
@@ -49,6 +50,26 @@ def table(rng: Generator) -> Mesh:
     if rng.random() < 0.5:
         parts.append(chair(rng).rotate(yaw=rng.normal(np.pi, 0.5)).translate(x=depth / 2 + rng.uniform(-0.1, 0.3)))
     return merge(parts)
+
+
+def desk(rng: Generator, height: float = 0.73) -> Mesh:
+    """Returns a table that is open beneath, some with a panel at the back."""
+    depth, width = rng.uniform([0.45, 0.9], [0.9, 2.2])
+    panel = [cuboid(0.02, width, 0.35).translate(x=-depth / 2, z=height - 0.35)] if rng.random() < 0.3 else []
+    things = [oddment(rng).translate(y=y * width, z=height) for y in rng.uniform(-0.4, 0.4, rng.integers(3))]
+    return merge([cuboid(depth, width, 0.03).translate(z=height), *_legs(rng, depth, width, height), *panel, *things])
+
+
+def workplace(rng: Generator) -> Mesh:
+    """Returns a desk with a chair drawn up, on which someone may sit."""
+    seat = person_on_chair(rng) if rng.random() < 0.4 else chair(rng)
+    return merge([desk(rng), seat.rotate(yaw=rng.normal(np.pi, 0.6)).translate(x=rng.uniform(0.35, 0.8))])
+
+
+def draped_chair(rng: Generator) -> Mesh:
+    """Returns a chair or a stool under coats or a dust sheet, which is about as large as someone who crouches."""
+    seat = chair(rng).scale(rng.uniform(0.7, 1))
+    return merge([seat, drape(rng, seat, bridge_m=rng.uniform(0.05, 0.3), fall=rng.uniform(2, 8))])
 
 
 def bench(rng: Generator) -> Mesh:
@@ -120,3 +141,4 @@ FURNITURE = {
     chair: 6.0, table: 3.5, bench: 1.2, sofa: 1.5, shelves: 1.2, cabinet: 1.5, partition: 1.5,
     standing: 3, person_on_chair: 1, person_on_sofa: 0.3, fallen_chair: 0.5, bed: 0.8,
 }  # fmt: skip
+OFFICE = {workplace: 5.0, desk: 2, chair: 4, draped_chair: 2.5, person_on_chair: 2.5, standing: 3, cabinet: 1}
