@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from subt_detection.datasets.dataset import DataSet
 from subt_detection.datasets.sample import GroundTruth
-from subt_detection.detectors.detection import Detection
+from subt_detection.detectors.detection import CASUALTY, SURVIVOR, Detection, kind_of
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.overlap import containment, iou
 from subt_detection.pipeline import Pipeline, load_detectors
@@ -18,6 +18,7 @@ from subt_detection.settings import Sensor, Settings
 
 MIN_IOU = 0.25
 _LOWEST_SCORE = 0.02
+_PERSON_WORTH = 2  # A person is reported at half the odds of being right that another class needs.
 ON_IGNORED = 0.2  # A detection with this share in an ignored artifact is neither right nor wrong.
 
 
@@ -71,11 +72,14 @@ class Curve:
 def evaluate(data: DataSet, settings: Settings, sensor: Sensor) -> dict[str, Curve]:
     """Returns each class's curve for the sensor's model, which is run as `detect` would."""
     pipeline = Pipeline(settings, load_detectors(replace(settings, min_score=_LOWEST_SCORE), [sensor]))
-    # A camera is for casualties, and the crop would cut one that is centred in its last metre.
+    # A camera's crop would cut a person who is centred in its last metre.
     range_m = settings.of(sensor).max_range_m - (sensor == "rgbd")
 
     def detect(points: Array) -> list[Detection]:
-        return [found.upright() for found in pipeline.detect_cloud(points, sensor).detections]
+        detections = [found.upright() for found in pipeline.detect_cloud(points, sensor).detections]
+        if CASUALTY not in data.showing and SURVIVOR in data.showing:  # These labels do not tell who lies.
+            return [replace(found, label=kind_of(found.label)) for found in detections]
+        return detections
 
     return evaluate_with(data, detect, range_m)
 
@@ -115,6 +119,16 @@ def mean_ap(by_label: dict[str, Curve]) -> float:
 def best_thresholds(by_label: dict[str, Curve]) -> dict[str, float]:
     """Returns the best threshold of each class that was found at all."""
     return {label: round(curve.best_threshold(), 3) for label, curve in by_label.items() if curve.true_positive.any()}
+
+
+def budget_thresholds(by_label: dict[str, Curve], false_alarms: float) -> dict[str, float]:
+    """Returns the lowest thresholds that give at most that many false alarms in all, with people favoured."""
+    for odds in np.geomspace(0.05, 200, 400):
+        own_odds = {label: odds / (_PERSON_WORTH if kind_of(label) == SURVIVOR else 1) for label in by_label}
+        thresholds = {label: round(float(value / (1 + value)), 3) for label, value in own_odds.items()}
+        if sum(by_label[label].at(threshold)[1] for label, threshold in thresholds.items()) <= false_alarms:
+            break
+    return thresholds
 
 
 def _match(detections: Sequence[Detection], truth: GroundTruth) -> Iterator[tuple[Detection, bool]]:

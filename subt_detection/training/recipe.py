@@ -52,6 +52,7 @@ class Training:
     refiner_share: float = option(
         1.0, "The refiner's steps, which follow, as a multiple of `steps`.", low=0.01, high=100, key="judge_share"
     )
+    refiner_rate_share: float = option(1.0, "Its learning rate, as a multiple of `learning_rate`.", low=0.01, high=10)
     refiner_batch: int = option(64, "RoI crops per step of the refiner.", low=1, high=8192, key="judge_batch")
 
     method: str = option("syn_and_real", "How simulated and real clouds are used.", choices=METHODS)

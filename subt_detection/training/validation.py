@@ -15,7 +15,14 @@ from subt_detection.detectors.base import Detector
 from subt_detection.detectors.kinds import detector_for
 from subt_detection.detectors.model import load_model
 from subt_detection.errors import InputError
-from subt_detection.evaluation.average_precision import Curve, best_thresholds, evaluate, mean_ap, with_artifacts
+from subt_detection.evaluation.average_precision import (
+    Curve,
+    best_thresholds,
+    budget_thresholds,
+    evaluate,
+    mean_ap,
+    with_artifacts,
+)
 from subt_detection.settings import Settings
 from subt_detection.training.checkpoint import Checkpoint, Validation
 from subt_detection.training.export import export
@@ -28,8 +35,11 @@ def evaluate_checkpoint(checkpoint: Checkpoint, data: DataSet) -> dict[str, Curv
         return evaluate(data, settings, checkpoint.spec.sensor)
 
 
-def validate(checkpoint: Checkpoint, data: DataSet) -> Checkpoint:
-    """Returns a copy that is calibrated on the data, with its mAP there and the thresholds of the best F1."""
+def validate(checkpoint: Checkpoint, data: DataSet, false_alarms_per_cloud: float | None = None) -> Checkpoint:
+    """Returns a copy that is calibrated on the data, with its mAP there and its thresholds.
+
+    These are the lowest that keep to the given rate of false alarms, or else those of the best F1.
+    """
     checkpoint = replace(checkpoint, network=deepcopy(checkpoint.network).cpu())
     spec = checkpoint.spec
     for index, stage in enumerate(spec.stages):
@@ -38,7 +48,11 @@ def validate(checkpoint: Checkpoint, data: DataSet) -> Checkpoint:
     curves = evaluate_checkpoint(checkpoint, data)
     if not with_artifacts(curves):
         raise InputError(f"the validation clouds have no {' or '.join(data.classes)} with enough points to be counted")
-    return replace(checkpoint, validation=Validation(mean_ap(curves), best_thresholds(curves)))
+    if false_alarms_per_cloud is None:
+        thresholds = best_thresholds(curves)
+    else:
+        thresholds = budget_thresholds(curves, false_alarms_per_cloud * len(data))
+    return replace(checkpoint, validation=Validation(mean_ap(curves), thresholds))
 
 
 def export_detector(checkpoint: Checkpoint) -> Detector:

@@ -3,7 +3,7 @@ import pytest
 
 from subt_detection.datasets.sample import GroundTruth, Sample
 from subt_detection.detectors.detection import Detection
-from subt_detection.evaluation.average_precision import curves
+from subt_detection.evaluation.average_precision import Curve, budget_thresholds, curves
 from test.samples import box
 
 
@@ -51,3 +51,10 @@ def test_the_papers_point_limits_leave_out_the_floor(label, limit):
     for count in (limit - 1, limit):
         sample = Sample.labelled(np.vstack([floor, np.zeros((count, 3))]), box()[None], [label])
         assert sample.truth.counted.tolist() == [count == limit]
+
+
+def test_a_budget_of_false_alarms_is_kept_and_spent_on_people_first():
+    curve = Curve.of([(score, False) for score in np.linspace(0.01, 0.99, 99)], 1)
+    thresholds = budget_thresholds({"backpack": curve, "survivor": curve}, 50)
+    assert 48 <= sum(curve.at(threshold)[1] for threshold in thresholds.values()) <= 50
+    assert thresholds["survivor"] < thresholds["backpack"] - 0.1

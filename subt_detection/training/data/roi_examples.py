@@ -18,6 +18,7 @@ from subt_detection.geometry.overlap import containment, iou
 from subt_detection.training.data.augmentation import augment, whole_window
 
 _SLACK_M = 0.1  # Boxes are compared this much larger: the refiner mends a small one that is a few centimetres off.
+_SURELY_KEPT_SCORE = 0.25  # Weaker proposals are thinned by their score: they are many, and teach little.
 _TARGET_IOU = (0.12, 0.3)  # The target score rises from 0 to 1 over this span.
 
 
@@ -48,11 +49,13 @@ def inference_examples(detector: RefinedDetector, cloud: Sample) -> RoiExamples:
 
 
 def training_examples(rng: Generator, detector: RefinedDetector, cloud: Sample) -> RoiExamples:
-    """Returns examples of the augmented cloud: every proposal, however weak, and a rough box on each missed object."""
+    """Returns examples of the augmented cloud: the proposals, and a rough box on each missed object."""
     window = augment(rng, whole_window(cloud))
     points = window.points - window.sensor.astype(np.float32)
     truth = replace(window.truth, boxes=window.truth.boxes - np.r_[window.sensor, 0, 0, 0, 0])
     boxes, scores = detector.propose(points)
+    kept = rng.random(len(boxes)) < scores.max(axis=1) / _SURELY_KEPT_SCORE
+    boxes, scores = boxes[kept], scores[kept]
     missed = truth.boxes[truth.counted & ~(_overlaps(truth.boxes, boxes) > _TARGET_IOU[1]).any(axis=1)]
     errors = rng.normal(0, 0.1, missed.shape)
     rough = missed + errors * np.column_stack([missed[:, 3:6], missed[:, 3:6], np.full(len(missed), 3)])

@@ -55,7 +55,7 @@ class Trainer:
         torch.nn.utils.clip_grad_norm_(self.module.parameters(), _MAX_GRADIENT_NORM, error_if_nonfinite=True)
         progress = (self._steps.index(number) + 1) / (len(self._steps) + 1)
         for optimiser in self._optimisers:
-            optimiser.param_groups[0]["lr"] = self._config.learning_rate * _schedule(progress)
+            optimiser.param_groups[0]["lr"] = self._stage.learning_rate * _schedule(progress)
             optimiser.step()
         if self.alignment:
             self.alignment.learn(np.random.default_rng([self._config.seed, number, distributed.rank(), 1]), features)

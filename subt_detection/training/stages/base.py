@@ -57,6 +57,11 @@ class Stage(ABC):
         return self.config.steps
 
     @property
+    def learning_rate(self) -> float:
+        """Returns its peak learning rate."""
+        return self.config.learning_rate
+
+    @property
     @abstractmethod
     def preprocessing(self) -> dict[str, Any]:
         """Returns the constants with which its inputs are made, for the model's manifest."""

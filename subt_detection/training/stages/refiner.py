@@ -32,6 +32,10 @@ class RefinerStage(Stage):
         return math.ceil(self.config.steps * self.config.refiner_share)
 
     @property
+    def learning_rate(self) -> float:
+        return self.config.learning_rate * self.config.refiner_rate_share
+
+    @property
     def preprocessing(self) -> dict[str, Any]:
         return asdict(PRESETS[self.config.preset].crop)
 
