@@ -24,6 +24,7 @@
 
     # window_sweeps: 5
     # stride_sweeps: 2
+    # rgbd_rate_hz: 5.0
     # min_range_m: 0.4
     # max_range_m: 8.0
     # rgbd_max_range_m: 5.5

@@ -11,6 +11,11 @@ MODELS = Path(str(files("subt_detection") / "models"))
 DEMO_BAG = Path(str(files("subt_detection") / "demo"))
 
 
+def model_names(setting: str) -> list[str]:
+    """Returns the names or paths in a model setting, which commas part unless the whole of it is a file's path."""
+    return [setting] if Path(setting).expanduser().is_file() else [name.strip() for name in setting.split(",")]
+
+
 def model_file(name: str, suffix: str) -> Path:
     """Returns a shipped model's file with that suffix by its name, or any model's by its path."""
     shipped = {path.stem: path for path in sorted(MODELS.glob(f"*{suffix}"))}

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from subt_detection.detectors.base import Detector
+from subt_detection.detectors.ensemble import Ensemble
 from subt_detection.detectors.kinds import detector_for
 from subt_detection.detectors.lower_level import with_lower_level
 from subt_detection.detectors.model import load_model
@@ -26,6 +27,7 @@ from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.ground import NoGroundError
 from subt_detection.geometry.points import returns
 from subt_detection.geometry.poses import Trajectory
+from subt_detection.paths import model_names
 from subt_detection.settings import SENSORS, Sensor, Settings
 from subt_detection.tracking.find import Thresholds
 from subt_detection.tracking.mission import Mission
@@ -36,8 +38,14 @@ _PATH_PERIOD_S = 1.0  # Each corrected path is whole, and long: those in between
 
 
 def load_detectors(settings: Settings, sensors: Iterable[Sensor] = SENSORS) -> dict[Sensor, Detector]:
-    models = {sensor: load_model(settings.of(sensor).model, settings.device, settings.threads) for sensor in sensors}
-    return {sensor: detector_for(model, settings.own_min_score) for sensor, model in models.items()}
+    """Returns each sensor's detector. A camera's, or that of several models, is an Ensemble."""
+    detectors, min_score = {}, settings.own_min_score
+    for sensor in sensors:
+        names = model_names(settings.of(sensor).model)
+        members = [detector_for(load_model(name, settings.device, settings.threads), min_score) for name in names]
+        is_plain = sensor == "lidar" and len(members) == 1
+        detectors[sensor] = members[0] if is_plain else Ensemble(members, min_score, tells_posture=sensor == "rgbd")
+    return detectors
 
 
 class Pipeline:

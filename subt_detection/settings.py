@@ -70,7 +70,9 @@ class Settings:
     image_topics: tuple[str, ...] = option(
         ("none",), "Colour or thermal images, raw or compressed, from which each find keeps one small picture."
     )
-    lidar_model: str = option("parta2", "A shipped model's name, or the path of an exported one.")
+    lidar_model: str = option(
+        "parta2", "A shipped model's name, or the path of an exported one; or several, with commas between."
+    )
     rgbd_model: str = option("resqnet", "The same, for the cameras. Any model runs on either sensor.")
     min_score: float = option(
         -1.0, "The least score reported; below 0, the model's own thresholds.", low=-1, high=1, live=True
@@ -93,6 +95,7 @@ class Settings:
 
     window_sweeps: int = option(5, "A LiDAR's sweeps that are joined into a window.", low=1, high=20)
     stride_sweeps: int = option(2, "Its sweeps from one detection to the next.", low=1, high=100)
+    rgbd_rate_hz: float = option(5.0, "The most frames of a camera that are searched per second.", low=0.5, high=1000)
     min_range_m: float = option(0.4, "Nearer points are dropped.", low=0, high=10, live=True)
     max_range_m: float = option(
         8.0, "A LiDAR's points farther than this, horizontally, are dropped.", low=1, high=30, live=True

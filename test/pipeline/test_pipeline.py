@@ -207,7 +207,7 @@ def test_a_wrong_model_is_named(name, message):
 
 def test_a_model_of_a_later_format_asks_for_an_upgrade(tmp_path):
     later = tmp_path / "later.onnx"
-    later.write_bytes((MODELS / "parta2.onnx").read_bytes().replace(b'{"format": 1', b'{"format": 9'))
+    later.write_bytes((MODELS / "resqnet.onnx").read_bytes().replace(b'{"format": 1', b'{"format": 9'))
     with pytest.raises(InputError, match=r"format 9.*upgrade"):
         load_detectors(Settings(lidar_model=str(later)))
 
