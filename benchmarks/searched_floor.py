@@ -23,7 +23,7 @@ from subt_detection.geometry.axes import OPTICAL_TO_BODY
 from subt_detection.geometry.points import returns
 from subt_detection.geometry.pose_buffer import Transform
 from subt_detection.pipeline import Pipeline, load_detectors
-from subt_detection.settings import SENSORS, Sensor, Settings
+from subt_detection.settings import SENSORS, Sensor, Settings, settings_from
 from subt_detection.simulation.camera import DepthCamera
 from subt_detection.simulation.lidar import SWEEP_S, Lidar
 from subt_detection.simulation.mesh import Mesh
@@ -177,12 +177,14 @@ def summary(name: str, counts: Counter[str]) -> str:
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--sensor", choices=SENSORS, default="lidar")
-    parser.add_argument("--scenes", type=int, default=18)
+    parser.add_argument("--model", help="default: the sensor's own")
+    parser.add_argument("--scenes", type=int, default=2 * len(WORLDS))
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
+    settings = settings_from({f"{args.sensor}_model": args.model} if args.model else {})
     total: Counter[str] = Counter()
     for number, world in zip(range(args.scenes), cycle(WORLDS)):
-        counts = trial(np.random.default_rng([args.seed, number]), world, args.sensor, Settings(threads=1))
+        counts = trial(np.random.default_rng([args.seed, number]), world, args.sensor, settings)
         print(summary(world, counts), flush=True)
         total.update(counts)
     print(summary("all", total))

@@ -23,7 +23,8 @@ _RANGE_M = {"lidar": 5.0, "rgbd": 4.0}
 _SENSOR_HEIGHT_M = 0.2, 2.2
 _HALF_BODY_M = 1.0  # All of a body must be inside the crop.
 _PERIOD_S = 0.49  # Views are as far apart as a find's sightings.
-_SPARE_VIEWS = 1  # A cell needs more clear views than a find needs sightings, as a model misses now and then.
+# A cell needs more clear views than a find needs sightings, as a model misses now and then.
+_SPARE_VIEWS = {"lidar": 3, "rgbd": 1}
 _STILL_M, _STILL_RAD = 0.1, math.radians(5)
 _SUBMAP_VIEWS = 100  # The odometry drifts, even within a small room.
 _SAME_SLOPE = math.cos(math.radians(15))
@@ -68,8 +69,8 @@ class Coverage:
 
     def observe(self, window: Window, time_s: float, map_from_odom: Array, settings: Settings) -> None:
         """Takes in a window that was searched for people, by sensors that were sound."""
-        needed_views, ground = settings.confirm_sightings + _SPARE_VIEWS, window.ground
-        if not ground or not self._takes_view(window, time_s, needed_views):
+        needed_views, ground = settings.confirm_sightings + _SPARE_VIEWS[window.sensor], window.ground
+        if not ground or not self._takes_view(window, time_s):
             return
         foot = window.newest.sensor_position - ground.sensor_height_m * ground.up
         if not self._fits_last_submap(foot, ground.up, map_from_odom):
@@ -110,7 +111,7 @@ class Coverage:
         self.submaps["map_from_odom"] = self.submaps["map_from_odom"] @ np.linalg.inv(new_from_old)
         self.end_submap()
 
-    def _takes_view(self, window: Window, time_s: float, needed_views: int) -> bool:
+    def _takes_view(self, window: Window, time_s: float) -> bool:
         """Returns whether a view is due, and if so counts it. A sensor that stands still soon has nothing to add."""
         pose = window.newest.sensor_pose
         stand = self._stands.get(window.topic, _Stand(pose, 0, -math.inf))
@@ -119,7 +120,7 @@ class Coverage:
         gap_m, gap_rad = gap_between(pose, stand.pose)
         if gap_m > _STILL_M or gap_rad > _STILL_RAD:
             stand = _Stand(pose, 0, time_s)
-        if stand.views >= 2 * needed_views:
+        if stand.views >= FULL_CREDIT:
             return False
         self._stands[window.topic] = _Stand(stand.pose, stand.views + 1, time_s)
         return True

@@ -30,7 +30,7 @@ from test.drives import Drive, ahead, hall, pose, run
 from test.messages.test_messages import MESSAGES, position, received
 from test.spoilers import black_smoke, covered, dust, repeating, silent
 
-EMPTY = Drive([], route=ahead(2), seconds=3)
+EMPTY = Drive([], route=ahead(1), seconds=4.4)
 FLOOR = np.random.default_rng(0).uniform([-6, -6, -0.6], [6, 6, -0.59], (20_000, 3)).astype(np.float32)
 
 
@@ -86,11 +86,11 @@ def cluttered(tmp_path_factory):
     """On the left are a low wall and a body; on the right, a trench 1 m wide and open floor without end."""
     floors = [[(-40, -2.5, -1), (60, 20, 0)], [(-40, -20, -1), (60, -3.5, 0)], [(-40, -20, -2), (60, 20, -0.6)]]
     things = [[(-40, 2.05, 0), (60, 2.2, 0.5)], [(2, 1, 0), (3.75, 1.5, 0.2)]]
-    return covered_by(replace(EMPTY, blocks=floors + things, route=ahead(1), seconds=7), tmp_path_factory.mktemp("a"))
+    return covered_by(replace(EMPTY, blocks=floors + things, seconds=7), tmp_path_factory.mktemp("a"))
 
 
 def test_the_open_floor_is_searched_and_nothing_else(cluttered):
-    assert values(cluttered, (0, 7), (-1.9, 0.7)) == {SEARCHED}  # The brink stands out from the trench as a lump.
+    assert values(cluttered, (1, 6), (-1.9, 0.7)) == {SEARCHED}  # The brink stands out from the trench as a lump.
     assert SEARCHED in values(cluttered, (2, 5), (-4.9, -3.6))
     assert SEARCHED not in values(cluttered, (-9, 15), (-3.2, -2.8))  # Beams pass over the trench.
     assert SEARCHED not in values(cluttered, (2.1, 3.7), (1.05, 1.45))  # the body, which was not found
@@ -104,18 +104,18 @@ def test_a_parked_rover_has_a_blind_zone_and_soon_does_no_more_work(tmp_path):
     mission = covered_by(replace(EMPTY, route=ahead(0)), tmp_path)
     assert SEARCHED not in values(mission, (-1.3, 1.3), (-1.3, 1.3))
     assert SEARCHED in values(mission, (2, 3), (-1, 1))
-    assert Tour().drive(np.arange(1, 20, 0.5), ahead(0)).coverage.revision == 8
+    assert Tour().drive(np.arange(1, 20, 0.5), ahead(0)).coverage.revision == 12
 
 
 def test_a_camera_searches_only_ahead(tmp_path):
-    mission = covered_by(replace(EMPTY, lidar=False, camera=True, route=ahead(1), seconds=4), tmp_path)
+    mission = covered_by(replace(EMPTY, lidar=False, camera=True), tmp_path)
     assert values(mission, (3.6, 5), (-0.4, 0.4)) == {SEARCHED}
     assert SEARCHED not in values(mission, (-5, 1), (-4, 4)) | values(mission, (-5, 9), (2.5, 4))
 
 
 @pytest.mark.parametrize(
     "spoil",
-    [dust(4), black_smoke(3.5), repeating(0), silent(1.2)],
+    [dust(4), black_smoke(3.5), repeating(0), silent(2.4)],
     ids=["dust", "smoke", "a frozen sensor", "a glimpse before a dropout"],
 )
 def test_a_blind_sensor_searches_nothing(tmp_path, spoil):
@@ -124,7 +124,7 @@ def test_a_blind_sensor_searches_nothing(tmp_path, spoil):
 
 def test_a_half_covered_sensor_searches_the_other_half(tmp_path):
     mission = covered_by(replace(EMPTY, spoil=covered(lambda bearings, *_: bearings > 0, start_s=0)), tmp_path)
-    assert values(mission, (2, 4), (-3.4, -2.2)) == {SEARCHED}
+    assert values(mission, (1.5, 3), (-3.4, -2.4)) == {SEARCHED}
     assert values(mission, (-5, 11), (0.3, 5)) == {UNKNOWN}
 
 
@@ -143,7 +143,7 @@ def test_the_settings_narrow_it(settings, farthest_m):
 
 
 def test_two_sensors_at_once_give_one_view():
-    assert Tour().drive([1, 1.5, 2], ahead(0), topics=["/a", "/b"]).coverage.searched_m2() == 0
+    assert Tour().drive([1, 1.5, 2, 2.5, 3], ahead(0), topics=["/a", "/b"]).coverage.searched_m2() == 0
 
 
 @pytest.mark.parametrize(
@@ -152,19 +152,24 @@ def test_two_sensors_at_once_give_one_view():
     ids=["UTM", "a ramp", "a world that leans"],
 )
 def test_it_lies_on_the_floor_in_any_world(tmp_path, world, frame):
-    drive = replace(EMPTY, blocks=hall(3), odometry=lambda _, true_pose: world @ true_pose, frames=(frame, "base_link"))
+    drive = replace(
+        EMPTY, blocks=hall(3.4), odometry=lambda _, true_pose: world @ true_pose, frames=(frame, "base_link")
+    )
     mission = covered_by(drive, tmp_path, fixed_frame=frame)
-    assert values(mission, (2, 4), (1.8, 2.2), world) == {SEARCHED}
-    assert SEARCHED not in values(mission, (-5, 11), (3.2, 6), world) | values(mission, (10, 14), (-3, 3), world)
+    assert values(mission, (1.5, 3), (2.3, 2.6), world) == {SEARCHED}
+    assert SEARCHED not in values(mission, (-5, 11), (3.6, 6), world) | values(mission, (8, 14), (-3, 3), world)
 
 
 def test_it_is_carried_over_a_restart_of_the_odometry(tmp_path):
     restart = np.linalg.inv(pose(6))
     drive = replace(
-        EMPTY, seconds=4, odometry=lambda time_s, true_pose: restart @ true_pose if time_s >= 3 else true_pose
+        EMPTY,
+        route=ahead(1.5),
+        seconds=6,
+        odometry=lambda time_s, true_pose: restart @ true_pose if time_s >= 4 else true_pose,
     )
     mission = covered_by(drive, tmp_path)
-    assert values(mission, (1, 6), (2.2, 3.2), restart) == {SEARCHED}
+    assert values(mission, (2, 6), (2.2, 3.2), restart) == {SEARCHED}
     assert SEARCHED not in values(mission, (12, 20), (-4, 4), restart)
 
 
@@ -184,7 +189,7 @@ def test_it_is_saved_and_goes_on(tmp_path):
     again.mission = decode_mission(encode_mission(mission), SavedScene.read(tmp_path / "scene.npz"), Settings())
     np.testing.assert_array_equal(again.mission.coverage.submaps, mission.coverage.submaps)
     before_m2 = finds_record(again.mission)["searched_m2"]
-    assert before_m2 == finds_record(mission)["searched_m2"] > 90
+    assert before_m2 == finds_record(mission)["searched_m2"] > 80
     after_m2 = again.drive(np.arange(8, 13, 0.5), ahead(1)).coverage.searched_m2()
     assert after_m2 - before_m2 == pytest.approx(5 * 10, rel=0.1)
 
