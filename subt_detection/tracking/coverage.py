@@ -18,7 +18,7 @@ from subt_detection.settings import Settings
 from subt_detection.tracking.floor_view import CELL_M, CREDIT, SEEN_RANGE_M, SIDE_CELLS, floor_view
 from subt_detection.tracking.mosaic import CENTRE, FULL_CREDIT, CoverageGrid, Mosaic, draw
 
-# Within these ranges and heights of the sensor, the default models find those who lie; see docs/coverage.md.
+# The ranges and the numbers of views were chosen by benchmarks/searched_floor.py; the models know these heights.
 _RANGE_M = {"lidar": 5.0, "rgbd": 4.0}
 _SENSOR_HEIGHT_M = 0.2, 2.2
 _HALF_BODY_M = 1.0  # All of a body must be inside the crop.
