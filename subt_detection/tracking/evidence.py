@@ -143,8 +143,9 @@ def _is_lying(viewpoints: Sequence[Viewpoint]) -> bool:
     """Returns whether a person's viewpoints show them lying. A sitter's legs can pass for a body from above."""
     if not (unspecific := [one for one in viewpoints if one.label == SURVIVOR]):
         return True
-    lying_hits = sum(one.hits for one in viewpoints if one.label == CASUALTY and one.score >= _LYING_SCORE)
-    return lying_hits >= _FULL_HITS and _mean_box(unspecific)[5] < _SITTING_HEIGHT_M
+    lying = [one for one in viewpoints if one.label == CASUALTY]
+    was_seen_lying = sum(one.hits for one in lying) >= _FULL_HITS and max(one.score for one in lying) >= _LYING_SCORE
+    return was_seen_lying and _mean_box(unspecific)[5] < _SITTING_HEIGHT_M
 
 
 def _mean_score(best_first: Sequence[Viewpoint]) -> float:
