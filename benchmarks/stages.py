@@ -30,7 +30,7 @@ def measure(detector: RefinedDetector, folder: Path) -> None:
             continue
         targets = window.truth[window.truth.counted]
         chosen, scores = detector.top_proposals(window.points)
-        stages = detector.propose(window.points)[0], chosen, detector.refine(window.points, chosen, scores)[0]
+        stages = detector.propose_all(window.points)[0], chosen, detector.refine(window.points, chosen, scores)[0]
         best = np.transpose([iou(targets.boxes, boxes.astype(float)).max(axis=1, initial=0) for boxes in stages])
         for label, overlaps in zip(targets.labels, best, strict=True):
             reached[label].append(overlaps >= [_PROPOSAL_IOU, _PROPOSAL_IOU, MIN_IOU])

@@ -73,7 +73,7 @@ class Settings:
     lidar_model: str = option(
         "parta2", "A shipped model's name, or the path of an exported one; or several, with commas between."
     )
-    rgbd_model: str = option("resqnet", "The same, for the cameras. Any model runs on either sensor.")
+    rgbd_model: str = option("parta2_broad,resqnet", "The same, for the cameras. Any model runs on either sensor.")
     min_score: float = option(
         -1.0, "The least score reported; below 0, the model's own thresholds.", low=-1, high=1, live=True
     )

@@ -13,12 +13,6 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="NAME.onnx")
     add_folders(parser, "--validation", "held-out data to set the thresholds on (default: as in training)")
     parser.add_argument(
-        "--blend",
-        metavar="NAME|FILE",
-        help="the weights that it was fine-tuned from, to move its last stage back towards",
-    )
-    parser.add_argument("--blend-share", type=float, default=0.3, metavar="SHARE", help="how far (default: 0.3)")
-    parser.add_argument(
         "--false-alarms", type=float, metavar="RATE", help="the most per cloud of that data (default: the best F1)"
     )
 
@@ -27,7 +21,6 @@ def run(args: Namespace) -> None:
     from subt_detection.datasets.dataset import DataSet
     from subt_detection.training.checkpoint import Checkpoint
     from subt_detection.training.export import export
-    from subt_detection.training.starting_point import blend, read_weights
     from subt_detection.training.validation import validate
 
     if args.out.suffix != ".onnx":
@@ -35,10 +28,6 @@ def run(args: Namespace) -> None:
     if args.false_alarms is not None and not (args.validation and args.false_alarms >= 0):
         raise InputError("--false-alarms needs a rate of 0 or more, and --validation clouds to count them in")
     checkpoint, weights = Checkpoint.load(args.checkpoint), args.out.with_suffix(".safetensors")
-    if args.blend:
-        if not (args.validation and 0 <= args.blend_share <= 1):
-            raise InputError("--blend needs a share from 0 to 1, and --validation clouds to set the thresholds anew")
-        checkpoint = blend(checkpoint, read_weights(args.blend), args.blend_share)
     if args.validation:
         checkpoint = validate(checkpoint, DataSet.read(args.validation, checkpoint.spec.classes), args.false_alarms)
     thresholds = export(checkpoint, args.out)

@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from copy import deepcopy
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -26,20 +24,6 @@ _CLASSES_FIRST = ("parta2",)  # in their output layers; else a tensor's classes 
 def read_weights(name: str) -> Checkpoint:
     """Returns a shipped model's checkpoint by its name, or any by its path; for an .onnx file, the one beside it."""
     return Checkpoint.load(model_file(re.sub(r"\.onnx$", ".safetensors", name), ".safetensors"))
-
-
-def blend(tuned: Checkpoint, start: Checkpoint, share: float) -> Checkpoint:
-    """Returns the checkpoint with its last stage moved that share of the way back to the weights that it started from.
-
-    This recovers much of what a short fine-tuning forgets (WiSE-FT, Wortsman et al., 2022).
-    """
-    network = deepcopy(tuned.network)
-    ours, theirs = network[-1].state_dict(), start.network[-1].state_dict()
-    if {name: one.shape for name, one in ours.items()} != {name: one.shape for name, one in theirs.items()}:
-        raise InputError("the weights to blend with must be of the same network, preset and classes")
-    for name, weight in network[-1].named_parameters():
-        weight.data.lerp_(theirs[name], share)
-    return replace(tuned, network=network, validation=None)
 
 
 def begun_config(folder: Path) -> Training | None:

@@ -196,7 +196,10 @@ def test_asking_for_a_missing_gpu_is_an_error(detectors):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("parta3", r"neither a file nor a shipped one \(parta2, parta2_compact, resqnet, resqnet_paper, votenet\)"),
+        (
+            "parta3",
+            r"nor a shipped one \(parta2, parta2_broad, parta2_compact, resqnet, resqnet_paper, votenet\)",
+        ),
         (__file__, "cannot be loaded"),
     ],
 )

@@ -103,9 +103,8 @@ def test_a_frame_without_ground_says_so(model):
     assert "no ground is in view" in result.problem
 
 
-@pytest.mark.xfail(reason="the shipped Part-A2 has not learned from depth frames")
 def test_part_a2_finds_a_seated_survivor_in_a_depth_frame():
     sitter = people.sitting(np.random.default_rng(0)).rotate(yaw=2.5).translate(*PLACE[:2])
-    (found,) = detected(frame(FLOOR, sitter), "parta2").detections
+    (found,) = detected(frame(FLOOR, sitter), "parta2_broad").detections
     assert found.label == "survivor"
     np.testing.assert_allclose(in_world(found.centre)[:2], PLACE[:2], atol=0.25)

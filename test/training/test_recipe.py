@@ -4,7 +4,7 @@ from subt_detection.errors import InputError
 from subt_detection.paths import MODELS
 from subt_detection.schema import read_yaml, updated
 from subt_detection.training.recipe import decode_recipe, encode_recipe, read_recipe
-from subt_detection.training.starting_point import blend, read_weights, resolve_config
+from subt_detection.training.starting_point import read_weights, resolve_config
 from test.training.configs import recipe_with
 
 
@@ -36,15 +36,3 @@ def test_a_shipped_model_was_trained_to_the_end_of_its_recipe(name):
     assert shipped.step == shipped.spec.total_steps
     # What the file leaves out follows the simulator's defaults, which move on.
     assert shipped.recipe == updated(shipped.recipe, read_yaml(path))
-
-
-def test_blending_moves_only_the_last_stage_towards_its_start():
-    start, tuned = read_weights("parta2"), read_weights("parta2")
-    for weight in tuned.network.parameters():
-        weight.data += 1
-    blended = blend(tuned, start, 0.25)
-    for stage, shift in enumerate((1, 0.75)):
-        for ours, theirs in zip(blended.network[stage].parameters(), start.network[stage].parameters(), strict=True):
-            assert (ours - theirs - shift).abs().max() < 1e-5
-    with pytest.raises(InputError, match="same network"):
-        blend(tuned, read_weights("resqnet"), 0.25)

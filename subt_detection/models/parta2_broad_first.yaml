@@ -1,4 +1,4 @@
-# The first round of parta2.onnx; parta2.md has the commands.
+# The first round of parta2_broad.onnx; parta2_broad.md has the commands.
 simulation:
   seed: 1
   scenes: 750

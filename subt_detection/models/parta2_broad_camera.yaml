@@ -1,4 +1,4 @@
-# The depth frames of the second round of parta2.onnx; parta2.md has the commands.
+# The depth frames of the second round of parta2_broad.onnx; parta2_broad.md has the commands.
 simulation:
   seed: 12
   scenes: 480
