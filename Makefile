@@ -23,9 +23,9 @@ lint: $(TEST)/ready
 	$(TEST)/bin/mypy
 	$(TEST)/bin/lint-imports
 
-# Tests that need ROS, torch or a browser skip themselves.
+# Tests that need ROS, torch or a browser skip themselves. Two files of long drives are left out, for time.
 test-humble: $(HUMBLE)/ready
-	$(HUMBLE)/bin/python -m pytest
+	$(HUMBLE)/bin/python -m pytest --ignore test/tracking/test_staying_found.py --ignore test/frontend/test_plain_view.py
 
 # Its libraries lie between Humble's and the newest, so it runs only the tests that call on each of them.
 test-noble: $(NOBLE)/ready

@@ -183,4 +183,4 @@ class Pipeline:
 
 
 def _thinned(sweep: Sweep, sensor: Sensor) -> Sweep:
-    return sweep.thinned(CAMERA_POINTS) if sensor == "rgbd" else sweep
+    return sweep.even_sample(CAMERA_POINTS) if sensor == "rgbd" else sweep

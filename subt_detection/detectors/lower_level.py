@@ -12,7 +12,7 @@ from subt_detection.detectors.detection import Detection
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.ground import NoGroundError
 from subt_detection.geometry.overlap import nms
-from subt_detection.geometry.points import column_extents, thinned
+from subt_detection.geometry.points import column_extents, even_sample
 from subt_detection.geometry.voxels import voxelise
 
 _DEEP_M, _LIFTED_M = 2.4, 1.9  # below the sensor
@@ -41,7 +41,7 @@ def with_lower_level(outcome: Outcome, detector: Detector, points: Array) -> Out
 
 def _deep_floor_z_m(points: Array) -> float | None:
     """Returns the height of the widest flat surface that is too deep for the models, if there is one."""
-    sample = thinned(points, 8000)
+    sample = even_sample(points, 8000)
     if len(deep := sample[sample[:, 2] < -_DEEP_M]) < _LEAST_CELLS:
         return None
     low_m, high_m = column_extents(deep, _CELL_M)

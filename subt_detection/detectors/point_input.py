@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from subt_detection.detectors.sightlines import sightlines
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.points import thinned
+from subt_detection.geometry.points import even_sample
 from subt_detection.geometry.sampling import ball_query, farthest_points
 from subt_detection.geometry.voxels import voxelise
 
@@ -27,7 +27,7 @@ class Layer(NamedTuple):
 
 def down_sample(points: Array, voxel_m: float) -> Array:
     """Returns voxel means in order of x. Merging first leaves more of the 80,000 to the far and sparse parts."""
-    return thinned(voxelise(points, voxel_m)[1], _CLOUD_POINTS)
+    return even_sample(voxelise(points, voxel_m)[1], _CLOUD_POINTS)
 
 
 def point_input(cubes: Sequence[Array], sensors: Array, layers: Sequence[Sequence[Any]]) -> dict[str, Array]:
@@ -38,7 +38,7 @@ def point_input(cubes: Sequence[Array], sensors: Array, layers: Sequence[Sequenc
     parts: dict[str, list[Array]] = {}
     starts = np.zeros(len(layers) + 1, np.int32)
     for cube, sensor in zip(cubes, sensors, strict=True):
-        arrays, sizes = _of_cube(thinned(cube, _CUBE_POINTS), sensor, [Layer(*layer) for layer in layers], starts)
+        arrays, sizes = _of_cube(even_sample(cube, _CUBE_POINTS), sensor, [Layer(*layer) for layer in layers], starts)
         starts += sizes
         for name, array in arrays.items():
             parts.setdefault(name, []).append(array)

@@ -13,7 +13,7 @@ from subt_detection.formats.messages import stamp_ns
 from subt_detection.formats.pointcloud2 import Sweep, row_step
 from subt_detection.formats.rvl import decode_rvl
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.points import returns, thinned
+from subt_detection.geometry.points import even_sample, returns
 from subt_detection.limits import CLOUD_POINTS, check_limit
 from subt_detection.settings import frame_name
 
@@ -40,7 +40,7 @@ def decode_depth_image(image: Any, info: Any, topic: str) -> Sweep:
     unit_m, beyond = (1.0, np.inf) if depths.dtype.kind == "f" else (0.001, _SATURATED_MM)
     depths = depths.ravel()
     measured = np.flatnonzero((depths > 0) & (depths < beyond))
-    kept = thinned(measured, CAMERA_POINTS)
+    kept = even_sample(measured, CAMERA_POINTS)
     points = rays.take(kept, axis=0) * (depths.take(kept) * np.float32(unit_m))[:, None]
     return Sweep(returns(points), None, stamp, frame_id, thinned_out=len(measured) - len(kept))
 

@@ -13,7 +13,7 @@ from subt_detection.errors import InputError, as_damage
 from subt_detection.formats.bags import Record
 from subt_detection.formats.pointcloud2 import MAX_SWEEP_S, Sweep
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.points import measured
+from subt_detection.geometry.points import measured_points
 from subt_detection.limits import CLOUD_POINTS, check_limit
 from subt_detection.settings import frame_name
 
@@ -38,7 +38,7 @@ def decode_livox(record: Record) -> Sweep:
         fields.number("I")  # The LiDAR's id, and three spare bytes.
         rows = fields.sequence(_LIVOX_POINT)
     check_limit(len(rows), CLOUD_POINTS, "the cloud", "points")
-    points, valid = measured(*(rows[axis][None] for axis in "xyz"))
+    points, valid = measured_points(*(rows[axis][None] for axis in "xyz"))
     return _timed_sweep(points, rows["offset_ns"][valid[0]] / 1e9, timebase_ns, stamp, frame_id)
 
 

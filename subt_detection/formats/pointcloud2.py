@@ -8,7 +8,7 @@ import numpy as np
 from subt_detection.errors import InputError
 from subt_detection.formats.messages import stamp_ns
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.points import measured, thinned
+from subt_detection.geometry.points import even_sample, measured_points
 from subt_detection.limits import CLOUD_POINTS, check_limit
 from subt_detection.settings import frame_name
 
@@ -39,9 +39,9 @@ class Sweep:
             return self.stamp_s, self.stamp_s
         return self.stamp_s + float(self.offsets_s.min()), self.stamp_s + float(self.offsets_s.max())
 
-    def thinned(self, most: int) -> "Sweep":
-        offsets_s = None if self.offsets_s is None else thinned(self.offsets_s, most)
-        points = thinned(self.points, most)
+    def even_sample(self, most: int) -> "Sweep":
+        offsets_s = None if self.offsets_s is None else even_sample(self.offsets_s, most)
+        points = even_sample(self.points, most)
         thinned_out = self.thinned_out + len(self.points) - len(points)
         return replace(self, points=points, offsets_s=offsets_s, thinned_out=thinned_out)
 
@@ -56,7 +56,7 @@ def decode_cloud(message: Any) -> Sweep:
     if not fields.keys() >= set("xyz"):
         raise InputError(f"the cloud lacks x, y or z; its fields are {', '.join(fields) or 'none'}")
     step = row_step(message, message.point_step, message.row_step)
-    points, valid = measured(*(_column(message, fields[axis], step) for axis in "xyz"))
+    points, valid = measured_points(*(_column(message, fields[axis], step) for axis in "xyz"))
     timing = time_field(message)
     offsets_s = _offsets_s(_column(message, timing, step)[valid], stamp) if timing and valid.any() else None
     return Sweep(points, offsets_s, stamp, frame_id)

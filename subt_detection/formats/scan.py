@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.points import returns, thinned
+from subt_detection.geometry.points import even_sample, returns
 from subt_detection.geometry.poses import transform_points
 from subt_detection.settings import Sensor
 
@@ -39,7 +39,7 @@ class Scan:
         pose[:3, 3] = position = self.sensor_position()
         if sensor == "rgbd":
             # A camera sees only what is ahead, along its z or its x.
-            points, stated = thinned(returns(self.points), _PATTERN_QUERIES) - position, self.viewpoint[:3, :3]
+            points, stated = even_sample(returns(self.points), _PATTERN_QUERIES) - position, self.viewpoint[:3, :3]
             rotations = [stated, np.eye(3)] if position.any() else [np.eye(3), stated]
             ahead = (one for one in [*rotations, _OPTICAL_TO_OPENGL] if (points @ one[:, ::2] > 0).all(axis=0).any())
             pose[:3, :3] = next(ahead, rotations[0])
@@ -60,7 +60,7 @@ def _is_seen_from_zero(points: Array, viewpoint: Array) -> bool:
     """
     if len(points) < _MIN_POINTS:
         return False
-    sample = thinned(points, _PATTERN_POINTS)
+    sample = even_sample(points, _PATTERN_POINTS)
     zero_m, viewpoint_m = (np.median(np.linalg.norm(sample - place, axis=1)) for place in (0, viewpoint))
     if max(zero_m, viewpoint_m) > _FAR_RATIO * min(zero_m, viewpoint_m):  # From afar, all directions are one.
         return bool(zero_m < viewpoint_m)
@@ -76,6 +76,6 @@ def _direction_spread(points: Array) -> float:
     """Returns the mean deviation of the logarithm of the angle from each point to its nearest neighbour."""
     directions = points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-9)
     directions = np.unique(directions.round(5), axis=0)  # A beam's second return has the direction of its first.
-    angles = cKDTree(directions).query(thinned(directions, _PATTERN_QUERIES), k=[2])[0]
+    angles = cKDTree(directions).query(even_sample(directions, _PATTERN_QUERIES), k=[2])[0]
     logs = np.log(np.minimum(angles, np.pi))
     return float(abs(logs - np.median(logs)).mean())

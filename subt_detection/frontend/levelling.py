@@ -14,7 +14,7 @@ from subt_detection.frontend.setup_checks import MOUNT_SLACK_M, is_upside_down
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.axes import UP, levelling_of
 from subt_detection.geometry.plane_search import GroundPlane, ground_plane, surface_sample
-from subt_detection.geometry.points import thinned
+from subt_detection.geometry.points import even_sample
 from subt_detection.settings import Sensor
 
 _PERIOD_S = 0.35  # between two searches for the ground
@@ -73,7 +73,7 @@ class Leveller:
         ground = _first_ground(sample, guesses)
         if self._sensor == "lidar":
             above = _ceiling_as_ground(sample, sweeps[-1], guesses[0], ground)
-            by_guess = thinned(points, 3000) @ levelling_of(guesses[0]).T
+            by_guess = even_sample(points, 3000) @ levelling_of(guesses[0]).T
             if above or is_upside_down(by_guess, sweeps[-1].mount_height_m):
                 self._up, self._rival_up = above.up if above else -guesses[0], ground.up if ground else by_frames
                 return
@@ -120,4 +120,4 @@ def _joined(sweeps: Sequence[DeskewedSweep]) -> Array:
     """Returns a sample (N, 3) of the sweeps' points, from the last one's sensor."""
     shifts = [(sweep.sensor_position - sweeps[-1].sensor_position).astype(np.float32) for sweep in sweeps]
     count = 8000 // len(sweeps)
-    return np.concatenate([thinned(one.points, count) + shift for one, shift in zip(sweeps, shifts, strict=True)])
+    return np.concatenate([even_sample(one.points, count) + shift for one, shift in zip(sweeps, shifts, strict=True)])

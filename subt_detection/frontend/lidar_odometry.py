@@ -32,7 +32,7 @@ class LidarOdometry:
     def register(self, sweep: Sweep) -> list[tuple[float, Array]]:
         """Returns new poses that span the sweep, with their times; none if it has too few points."""
         first_s, last_s = min(sweep.span_s[0], sweep.stamp_s), max(sweep.span_s[1], sweep.stamp_s)
-        if not can_register(sweep := sweep.thinned(_MOST_POINTS)):
+        if not can_register(sweep := sweep.even_sample(_MOST_POINTS)):
             return []
         if last_s < self._last_s - _REWIND_S:  # A bag starts again, and so does its world.
             self._icp, self._world = _new_icp(), self._start

@@ -6,7 +6,7 @@ import numpy as np
 
 from subt_detection.formats.pointcloud2 import Sweep
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.points import thinned
+from subt_detection.geometry.points import even_sample
 
 _BEARINGS, _SAMPLED_POINTS = 72, 500
 _WHOLE_SHARE = 0.8  # of the bearings
@@ -58,7 +58,7 @@ class SectorJoiner:
 
 
 def _bearings_of(cloud: Sweep) -> Array:
-    x, y, _ = thinned(cloud.points, _SAMPLED_POINTS).T
+    x, y, _ = even_sample(cloud.points, _SAMPLED_POINTS).T
     bins = ((np.arctan2(y, x) + np.pi) * (_BEARINGS / (2 * np.pi))).astype(int) % _BEARINGS
     return np.bincount(bins, minlength=_BEARINGS) > 0
 

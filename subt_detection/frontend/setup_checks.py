@@ -7,7 +7,7 @@ from subt_detection.frontend.deskew import DeskewedSweep
 from subt_detection.frontend.pose_selector import BODY_NAME
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.axes import levelling_of
-from subt_detection.geometry.points import column_extents, thinned
+from subt_detection.geometry.points import column_extents, even_sample
 from subt_detection.settings import Sensor
 
 MOUNT_SLACK_M = 0.3  # The base frame may be at the axles.
@@ -21,7 +21,7 @@ _LEVEL_M = 0.15  # Nearer to the sensor's height, every beam looks flat.
 
 def setup_warning(deskewed: DeskewedSweep, sensor: Sensor) -> str:
     """Returns a warning about the sweep's units or axes, or an empty text if all looks right."""
-    points = thinned(deskewed.points, _SAMPLE).astype(float)
+    points = even_sample(deskewed.points, _SAMPLE).astype(float)
     if len(points) < _LEAST_POINTS:
         return ""
     if unit := wrong_unit(points):

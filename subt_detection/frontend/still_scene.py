@@ -6,7 +6,7 @@ import numpy as np
 
 from subt_detection.frontend.window import Window
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.points import thinned
+from subt_detection.geometry.points import even_sample
 from subt_detection.geometry.voxels import voxel_centres, voxel_keys
 
 _PARKED_M = 0.03
@@ -45,7 +45,7 @@ class StillScene:
 
     def _has_changed(self, points: Array) -> bool:
         """Returns whether something has come or gone. What moves for long is learned, and left to the rechecks."""
-        filled, counts = np.unique(voxel_keys(thinned(points, _SAMPLED_POINTS), _VOXEL_M), return_counts=True)
+        filled, counts = np.unique(voxel_keys(even_sample(points, _SAMPLED_POINTS), _VOXEL_M), return_counts=True)
         solid = filled[counts >= _SOLID_POINTS]
         if self._ever_filled is None:
             self._ever_filled, self._always_solid = filled, solid
@@ -59,5 +59,5 @@ class StillScene:
 
 def _largest_group(keys: Array) -> int:
     """Returns the most of the voxels that lie close to one of them. Noise is scattered, and a person is not."""
-    centres = voxel_centres(thinned(keys, 200), _VOXEL_M)
+    centres = voxel_centres(even_sample(keys, 200), _VOXEL_M)
     return int((abs(centres[:, None] - centres).max(axis=2) < 2.5 * _VOXEL_M).sum(axis=1).max(initial=0))

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from subt_detection.geometry.arrays import Array, kernel
 from subt_detection.geometry.normals import least_axes
-from subt_detection.geometry.points import thinned
+from subt_detection.geometry.points import even_sample
 
 _PATCH_M = 0.2
 _REACH_PATCHES = 40
@@ -68,7 +68,7 @@ class _Patches:
     """_Patches are a cloud as small planes, which give normals with no image. Arrays are (planes, patches)."""
 
     def __init__(self, points: Array) -> None:
-        sums = _patch_moments(thinned(points, _MOST_POINTS))
+        sums = _patch_moments(even_sample(points, _MOST_POINTS))
         sums = sums[sums[:, 0, 0] >= _MIN_PATCH_POINTS]
         self._moments = sums / sums[:, :1, :1]
         self.planes = _Planes.fitted(self._moments)

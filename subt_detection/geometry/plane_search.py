@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from subt_detection.geometry.arrays import Array, kernel
-from subt_detection.geometry.points import thinned
+from subt_detection.geometry.points import even_sample
 from subt_detection.geometry.voxels import voxelise
 
 _REACH_M = 10.0
@@ -33,7 +33,7 @@ class GroundPlane:
 
 def surface_sample(points: Array) -> Array:
     """Returns points (N, 3) that are spread evenly over the surfaces near the origin."""
-    points = thinned(points, _SAMPLED_POINTS)
+    points = even_sample(points, _SAMPLED_POINTS)
     return voxelise(points[np.einsum("ij,ij->i", points, points) < _REACH_M**2], _VOXEL_M)[1]
 
 

@@ -10,10 +10,10 @@ _BEYOND_EARTH_M = 1e9
 
 def returns(points: Array) -> Array:
     """Returns those of the points that were measured."""
-    return measured(*(points[None, :, axis] for axis in range(3)))[0]
+    return measured_points(*(points[None, :, axis] for axis in range(3)))[0]
 
 
-def measured(x: Array, y: Array, z: Array) -> tuple[Array, Array]:
+def measured_points(x: Array, y: Array, z: Array) -> tuple[Array, Array]:
     """Returns the measured points (N, 3) in an image (rows, columns) of each axis, and the mask of their pixels.
 
     Drivers write a missing return as NaN, zeros, infinity or the largest float.
@@ -35,7 +35,7 @@ def _measured(x: Array, y: Array, z: Array) -> tuple[Array, Array]:
     return points[:count], mask
 
 
-def thinned(points: Array, most: int) -> Array:
+def even_sample(points: Array, most: int) -> Array:
     """Returns an even sample of the points. A plain stride would keep whole columns of an image, in stripes."""
     if len(points) <= most:
         return points

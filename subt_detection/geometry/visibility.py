@@ -7,7 +7,7 @@ import numpy as np
 
 from subt_detection.geometry.arrays import Array, kernel
 from subt_detection.geometry.boxes import inside, rotate_z
-from subt_detection.geometry.points import thinned
+from subt_detection.geometry.points import even_sample
 
 _PLACES = np.array(list(product((-1 / 3, 0, 1 / 3), repeat=3)))
 _BESIDE_RAD = np.radians(1.5)  # A VLP-16's beams are two degrees apart.
@@ -38,7 +38,7 @@ def points_near(points: Array, box: Array) -> Array:
     near = points[inside(points, box, _CONTEXT_M)]
     own = inside(near, box, 0.05)
     sample = np.concatenate(
-        [thinned(near[own], _OWN_POINTS), thinned(near[~own], min(_CONTEXT_POINTS, 2 * own.sum() + 1))]
+        [even_sample(near[own], _OWN_POINTS), even_sample(near[~own], min(_CONTEXT_POINTS, 2 * own.sum() + 1))]
     )
     return np.asarray(sample - box[:3], np.float32)
 

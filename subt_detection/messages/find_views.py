@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.points import thinned
+from subt_detection.geometry.points import even_sample
 from subt_detection.tracking.find import Find, Picture
 from subt_detection.tracking.pictures import to_jpeg
 
@@ -23,7 +23,7 @@ def find_points(finds: Sequence[Find]) -> Array:
     for index, find in enumerate(sorted(finds, key=lambda one: (bool(one.verdict), -one.counted[1]))):
         share = _POINTS_PER_FIND if index < _FRESH_FINDS else min(left // (len(finds) - index), _POINTS_PER_FIND)
         is_near = (abs(find.points @ find.rotation) < find.box[3:6] / 2 + _MARGIN_M).all(axis=1)
-        samples.append(thinned(find.points[is_near], max(share, 1)) + find.centre)
+        samples.append(even_sample(find.points[is_near], max(share, 1)) + find.centre)
         left -= len(samples[-1])
     return np.concatenate(samples)
 

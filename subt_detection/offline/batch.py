@@ -86,7 +86,7 @@ def detect(
     print(f"Wrote {detections} detections to {out / LINES_FILE} (clouds: {counts}), and {out / PAGE_FILE}")
     if bags:
         print(summarise(mission.frame_id, mission.finds.ranked()))
-        print(f"Searched {record['searched_m2']:.0f} square metres of floor for people who lie")
+        print(f"Searched {int(record['searched_m2'])} square metres of floor for people who lie")
     if failures:
         raise InputError("\n".join(failures))
 

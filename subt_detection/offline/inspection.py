@@ -19,7 +19,7 @@ from subt_detection.frontend.pose_sources import LIDAR_ODOMETRY_FRAME
 from subt_detection.frontend.setup_checks import is_upside_down, wrong_unit
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.axes import OPTICAL_TO_BODY, to_body_axes
-from subt_detection.geometry.points import thinned
+from subt_detection.geometry.points import even_sample
 from subt_detection.geometry.pose_buffer import PoseError, duration_text
 from subt_detection.offline.files import search_scan
 from subt_detection.offline.replay import search_bag
@@ -183,7 +183,7 @@ def _point_times(record: Record, sweep: Sweep) -> str:
 
 
 def _geometry(points: Array) -> Iterator[str]:
-    if len(points := thinned(points, 20_000).astype(float)):
+    if len(points := even_sample(points, 20_000).astype(float)):
         near, middle = np.percentile(np.linalg.norm(points, axis=1), [1, 50])
         unit = wrong_unit(points)
         yield f"units        {unit or 'metres'}, it seems: ranges start at {near:.2f}, and half are under {middle:.2f}"

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from subt_detection.datasets.labels import Labels
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.boxes import footprint, inside, rotate_z
-from subt_detection.geometry.points import thinned
+from subt_detection.geometry.points import even_sample
 from subt_detection.palette import BACKGROUND, colour
 from subt_detection.tracking.keyframes import CEILING_M
 
@@ -24,7 +24,7 @@ def draw_labels(path: Path, title: str, points: Array, labels: Labels, counted: 
     figure.suptitle(title, color="grey", parse_math=False)
     grid = figure.add_gridspec(_SIDE, 2 * _SIDE)
     above = _axes(figure.add_subplot(grid[:, :_SIDE]))
-    low = thinned(points[(points[:, 2] < CEILING_M) & (np.hypot(*points[:, :2].T) < _RANGE_M)], 60_000)
+    low = even_sample(points[(points[:, 2] < CEILING_M) & (np.hypot(*points[:, :2].T) < _RANGE_M)], 60_000)
     above.scatter(low[:, 0], low[:, 1], color="0.55", s=0.5, linewidths=0)
     above.plot(0, 0, "+", color="white")
     for number, index in enumerate(np.argsort(~counted, kind="stable")):

@@ -18,7 +18,7 @@ from subt_detection.errors import InputError, as_input_error
 from subt_detection.formats.atomic import replacing
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.axes import levelling_of
-from subt_detection.geometry.points import thinned
+from subt_detection.geometry.points import even_sample
 from subt_detection.palette import hex_colour
 from subt_detection.report.loose import LooseDetection, LooseDetections
 from subt_detection.report.runs import Run, SavedFind, objects_of, read_runs
@@ -99,7 +99,7 @@ def _object_entry(finds: Sequence[SavedFind], scenes: Sequence[SavedScene]) -> R
     best = finds[0]
     points = scenes[best.run_index].find_points.get(best.record["id"], np.empty((0, 3)))
     if not (best.confirmed or best.record.get("demoted")):
-        points = thinned(points, _CANDIDATE_POINTS)
+        points = even_sample(points, _CANDIDATE_POINTS)
     levelling = levelling_of(best.rotation[:, 2])  # The viewer draws boxes upright.
     along_x, along_y, _ = levelling @ best.rotation[:, 0]
     pictures = (scenes[find.run_index].find_pictures.get(find.record["id"]) for find in finds)
@@ -114,7 +114,7 @@ def _object_entry(finds: Sequence[SavedFind], scenes: Sequence[SavedScene]) -> R
 
 def _loose_entry(detection: LooseDetection, rank: int) -> Record:
     record = detection.record
-    points = detection.points if rank < _LOOSE_IN_FULL else thinned(detection.points, _CANDIDATE_POINTS)
+    points = detection.points if rank < _LOOSE_IN_FULL else even_sample(detection.points, _CANDIDATE_POINTS)
     cloud = [record["source"], record["first_seen"]]
     return _entry(record, points, detection.yaw) | {"finds": [_judged_record(record, 0) | {"cloud": cloud}]}
 

@@ -6,7 +6,7 @@ from subt_detection.datasets.labels import DONT_CARE, Labels
 from subt_detection.datasets.sample import min_points
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.boxes import inside, rotate_z
-from subt_detection.geometry.points import thinned
+from subt_detection.geometry.points import even_sample
 from subt_detection.simulation.scene import Scene
 
 _SAMPLE_POINTS = 300
@@ -24,7 +24,7 @@ def annotate(scene: Scene, points: Array, boxes: Array) -> Labels:
         within = points[inside(points, box, 0.03)]
         if not len(within):
             continue
-        local = rotate_z(thinned(within, _SAMPLE_POINTS) - box[:3], -box[6])
+        local = rotate_z(even_sample(within, _SAMPLE_POINTS) - box[:3], -box[6])
         in_scene = rotate_z(local, scene.boxes[index, 6]) + scene.boxes[index, :3]
         own = local[scene.surfaces.nearest_meshes(in_scene) == 1 + index]
         if not len(own):

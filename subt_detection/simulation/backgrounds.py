@@ -17,7 +17,7 @@ from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.axes import to_body_axes
 from subt_detection.geometry.boxes import rotate_z
 from subt_detection.geometry.ground import NoGroundError, find_ground
-from subt_detection.geometry.points import rotate_points, thinned
+from subt_detection.geometry.points import even_sample, rotate_points
 from subt_detection.simulation.annotation import annotate
 from subt_detection.simulation.mesh import grid_mesh
 from subt_detection.simulation.placement import Placer, Prop
@@ -64,7 +64,7 @@ def planted_clouds(
 ) -> Iterator[tuple[Array, Labels]]:
     """Yields level clouds with their labels, each with half of the props. A depth frame with no floor gives none."""
     scan = read_scan(background.path)
-    points = thinned(scan.seen_from(scan.sensor_pose("lidar" if background.is_level else "rgbd")), _MOST_POINTS)
+    points = even_sample(scan.seen_from(scan.sensor_pose("lidar" if background.is_level else "rgbd")), _MOST_POINTS)
     if not len(points):
         return
     if not background.is_level:

@@ -10,7 +10,7 @@ import numpy as np
 from subt_detection.frontend.window import Window
 from subt_detection.geometry.arrays import Array, kernel
 from subt_detection.geometry.heightmap import floor_surface
-from subt_detection.geometry.points import rotate_points, thinned
+from subt_detection.geometry.points import even_sample, rotate_points
 
 CELL_M = 0.25
 SIDE_CELLS = 80  # of a view's grid
@@ -40,7 +40,7 @@ def floor_view(window: Window, grid_from_odom: Array, range_m: float, credit: in
     foot = window.newest.sensor_position - window.ground.sensor_height_m * up
     corner = np.append(rotation[:2] @ foot + grid_from_odom[:2, 3], 0)
     sensors = np.array([axes @ (sweep.sensor_position - foot) + corner for sweep in window.sweeps], np.float32)
-    samples = [thinned(sweep.points, _MOST_POINTS // len(window.sweeps)) for sweep in window.sweeps]
+    samples = [even_sample(sweep.points, _MOST_POINTS // len(window.sweeps)) for sweep in window.sweeps]
     beams = rotate_points(np.concatenate(samples), axes)
     starts = np.repeat(sensors, [len(sample) for sample in samples], axis=0)
     ends = starts + beams

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.points import rotate_points, thinned
+from subt_detection.geometry.points import even_sample, rotate_points
 from subt_detection.geometry.voxels import voxelise
 from subt_detection.tracking.robot_path import RobotPath
 
@@ -33,7 +33,7 @@ class Keyframes:
 
     def add(self, time_s: float, sensor_position: Array, points: Array, levelling: Array) -> None:
         """Keeps a window's levelled points (N, 3), from the sensor, unless a keyframe is of much the same place."""
-        frames, centroid = self.frames, sensor_position + thinned(points, 200).mean(axis=0) @ levelling
+        frames, centroid = self.frames, sensor_position + even_sample(points, 200).mean(axis=0) @ levelling
         spacing_m, spare = _SPACING_M, []
         if len(frames) >= _MOST_KEYFRAMES:
             # Two neighbours, as a keyframe may be close to one and yet the only one before a long gap.
@@ -42,7 +42,7 @@ class Keyframes:
         if (np.linalg.norm(frames["centroid"] - centroid, axis=1) < spacing_m).any():
             return
         if len(low := points[points[:, 2] < CEILING_M]):
-            kept = np.resize(thinned(voxelise(low / _VOXEL_M, 1.0)[1] * _VOXEL_M, _POINTS), (_POINTS, 3))
+            kept = np.resize(even_sample(voxelise(low / _VOXEL_M, 1.0)[1] * _VOXEL_M, _POINTS), (_POINTS, 3))
             frame = np.array((time_s, sensor_position, centroid, levelling[2], kept @ levelling), KEYFRAME)
             self.frames = np.append(np.delete(frames, spare), frame)
 

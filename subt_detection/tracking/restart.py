@@ -5,7 +5,7 @@ import numpy as np
 from subt_detection.frontend.pose_selector import PoseSelector
 from subt_detection.frontend.window import Window
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.points import thinned
+from subt_detection.geometry.points import even_sample
 from subt_detection.geometry.pose_buffer import OriginJump, PoseError
 from subt_detection.geometry.poses import gap_between, transform_points
 from subt_detection.tracking.keyframes import CEILING_M, Keyframes
@@ -36,7 +36,7 @@ def is_back_at_start(window: Window, new_from_old: Array, keyframes: Keyframes, 
     """Returns whether the window shows what the map has at the origin, so that the robot truly is there."""
     if not len(low := window.points[window.points[:, 2] < CEILING_M]):
         return False
-    points = thinned(low, 500) @ window.levelling + window.newest.sensor_position
+    points = even_sample(low, 500) @ window.levelling + window.newest.sensor_position
     at_origin = keyframes.overlap(points)
     at_last_pose = keyframes.overlap(transform_points(points, np.linalg.inv(new_from_old)))
     may_be_drift = np.linalg.norm(new_from_old[:3, 3]) < _DRIFT_SHARE * driven_m

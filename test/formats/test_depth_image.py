@@ -96,8 +96,8 @@ def test_an_unrectified_image_is_undistorted():
 def test_a_large_image_keeps_the_points_that_its_cloud_would():
     depths_m = np.tile(DEPTHS_M, (10, 10))
     info = camera_info(HEADER, 640, 480, 500.0, (300.0, 250.0))
-    sweep = decode_depth_image(depth_image(HEADER, depths_m), info, TOPIC).thinned(CAMERA_POINTS)
-    expected = decode_cloud(cloud(organised(depths_m, 500.0, (300.0, 250.0)))).thinned(CAMERA_POINTS)
+    sweep = decode_depth_image(depth_image(HEADER, depths_m), info, TOPIC).even_sample(CAMERA_POINTS)
+    expected = decode_cloud(cloud(organised(depths_m, 500.0, (300.0, 250.0)))).even_sample(CAMERA_POINTS)
     assert sweep.thinned_out == expected.thinned_out > 0
     assert_points(sweep, expected.points)
 

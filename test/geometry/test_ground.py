@@ -3,7 +3,7 @@ import pytest
 
 from subt_detection.geometry.axes import OPTICAL_TO_BODY, to_body_axes
 from subt_detection.geometry.ground import NoGroundError, find_ground
-from subt_detection.geometry.points import thinned
+from subt_detection.geometry.points import even_sample
 from test.samples import depth_view
 
 FLOOR = [(-9, -9, -1), (9, 9, 0)]
@@ -69,6 +69,6 @@ def test_optical_and_body_axes_are_told_apart(pitch):
 
 
 def test_thinning_an_image_leaves_no_column_empty():
-    kept = thinned(np.arange(1280 * 720), 76_800)
+    kept = even_sample(np.arange(1280 * 720), 76_800)
     assert len(np.unique(kept)) == 76_800
     assert np.bincount(kept % 1280).min() > 30

@@ -156,7 +156,7 @@ def searched_on_the_map_m2(page):
 def test_the_map_shows_the_searched_floor_even_below_another_runs(page, demo, tmp_path):
     page.open(demo)
     searched_m2 = json.loads((demo / "finds.json").read_text())["searched_m2"]
-    assert f"{int(searched_m2 + 0.5)} m² searched" in page("#summary").text
+    assert f"{int(searched_m2)} m² searched" in page("#summary").text
     assert (drawn_m2 := searched_on_the_map_m2(page)) == pytest.approx(searched_m2, rel=0.2)
     scene = SavedScene.read(demo / "scene.npz")
     scene.coverage.submaps["cells"] &= ~np.uint8(CREDIT)  # This run saw the same floor, and searched none of it.

@@ -9,7 +9,7 @@ import numpy as np
 from subt_detection.frontend.checks.view import angle_deg
 from subt_detection.geometry.arrays import Array, kernel
 from subt_detection.geometry.boxes import rotate_z
-from subt_detection.geometry.points import thinned
+from subt_detection.geometry.points import even_sample
 
 _ROW_DEG, _COLUMN_DEG = 2.5, 0.5
 _MAX_ELEVATION_DEG = 30
@@ -57,7 +57,7 @@ class AlignmentCheck:
     def offsets(self, points: Array, position: Array, stamp_s: float) -> list[PoseOffset]:
         """Returns the errors that the last comparisons have shown, if they are several. See Outline's arguments."""
         if not self._earlier or stamp_s - self._earlier.stamp_s >= self._period_s:
-            outline = Outline(thinned(points, _MOST_POINTS), position, stamp_s)
+            outline = Outline(even_sample(points, _MOST_POINTS), position, stamp_s)
             offset = outline.offset_from(self._earlier) if self._earlier else None
             is_large = offset and (offset.shift_m >= self._least_shift_m or offset.turn_rad >= self._least_turn_rad)
             self._offsets.append(offset if is_large else None)
@@ -75,7 +75,7 @@ class Outline:
         self._bounds_m, upright = _range_bounds(np.ascontiguousarray(points, np.float32))
         # One in each cell of the ground, or a person who stands near would outweigh all the walls.
         cells = np.floor(upright[:, :2] / _PROBE_CELL_M) @ [1e4, 1]
-        self._probes = thinned(upright[np.unique(cells, return_index=True)[1]], _MOST_PROBES)
+        self._probes = even_sample(upright[np.unique(cells, return_index=True)[1]], _MOST_PROBES)
 
     def offset_from(self, earlier: "Outline") -> PoseOffset | None:
         """Returns the error of the odometry since the earlier sweep, or None if the two show none.
@@ -98,7 +98,7 @@ class Outline:
             return None
         searched = np.zeros(len(claimed), bool)
         for group in (conflicts, ~conflicts):
-            searched[thinned(np.flatnonzero(group), _SEARCH_PROBES)] = True
+            searched[even_sample(np.flatnonzero(group), _SEARCH_PROBES)] = True
         sample = self._probes[searched[: len(self._probes)]], earlier._probes[searched[len(self._probes) :]]
 
         def best(corrections: Array) -> Array:

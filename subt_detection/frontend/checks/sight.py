@@ -15,7 +15,7 @@ from subt_detection.frontend.deskew import DeskewedSweep, pose_times_s
 from subt_detection.frontend.pose_selector import BODY_NAME
 from subt_detection.geometry.arrays import Array
 from subt_detection.geometry.axes import to_body_axes
-from subt_detection.geometry.points import thinned
+from subt_detection.geometry.points import even_sample
 from subt_detection.geometry.poses import transform_points
 from subt_detection.settings import Sensor
 
@@ -143,7 +143,7 @@ def _in_sensor_frame(sweep: DeskewedSweep) -> tuple[Array, Array, Array | None]:
 
     Without poses, the first is the identity; without a mount in TF, the second is None.
     """
-    points, poses = thinned(sweep.sweep.points, _MOST_POINTS), sweep.poses
+    points, poses = even_sample(sweep.sweep.points, _MOST_POINTS), sweep.poses
     world_from_cloud = cloud_from_sensor = np.eye(4)
     if poses:
         world_from_cloud = poses.motion[abs(pose_times_s(sweep.sweep) - sweep.stamp_s)[: len(poses.motion)].argmin()]

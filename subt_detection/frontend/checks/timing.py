@@ -8,7 +8,7 @@ import numpy as np
 
 from subt_detection.frontend.checks.spells import Fault
 from subt_detection.geometry.arrays import Array
-from subt_detection.geometry.points import thinned
+from subt_detection.geometry.points import even_sample
 from subt_detection.geometry.pose_buffer import OTHER_CLOCK_S, duration_text
 from subt_detection.geometry.poses import gap_between
 
@@ -76,7 +76,7 @@ class RepeatCheck:
 
     def fault(self, points: Array, pose: Array, stamp_s: float) -> Fault | None:
         """Takes a sweep's points (N, 3) as measured, and the sensor's pose (4, 4)."""
-        fingerprint = np.array(thinned(points, _FINGERPRINT_POINTS))
+        fingerprint = np.array(even_sample(points, _FINGERPRINT_POINTS))
         moved_m, moved_rad = gap_between(pose, self._pose)
         if len(points) and np.array_equal(fingerprint, self._fingerprint):
             is_stale = self._is_noisy or moved_m > _MOVED_M or moved_rad > _MOVED_RAD

@@ -18,7 +18,7 @@ function describeFinds({ runs, entries, unlisted, frame_id }, hasMap) {
   const placed = `${states.map((state) => `${having(state)} ${state}`).join(", ")}, in the frame ${frame_id}`;
   const loose = `${counted(unlisted.reduce((sum, { count }) => sum + count, having("single")), "detection")} in single clouds`;
   const areas = runs.filter((run) => run.searched_m2 != null).map(
-    (run) => `${Math.round(run.searched_m2)} m² searched${runs.length > 1 ? ` by ${run.name}` : ""}`,
+    (run) => `${Math.floor(run.searched_m2)} m² searched${runs.length > 1 ? ` by ${run.name}` : ""}`,
   );
   byId("summary").textContent = [...(hasMap ? [placed, ...areas] : []), ...(having("single") || !hasMap ? [loose] : [])].join("; ");
   const left = unlisted.map(({ label, count, best }) => `${count} of ${spoken(label)}, scoring up to ${best.toFixed(2)}`);
