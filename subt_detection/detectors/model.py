@@ -32,7 +32,7 @@ class Model:
         """Returns the outputs of one stage. Raises InputError unless the arrays hold every input of that stage."""
         inputs = self.manifest.stages[stage].inputs
         if missing := [name for name in inputs if name not in arrays]:
-            raise InputError(f"the model needs the input {', '.join(missing)}, which this release does not give it")
+            raise InputError(f"the model failed: it needs the input {', '.join(missing)}, which this release lacks")
         feed = self._placeholders | {graph_name: arrays[name] for name, graph_name in inputs.items()}
         with as_input_error("the model failed"):
             results: list[Array] = self.session.run(outputs, feed)
