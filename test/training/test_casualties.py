@@ -8,10 +8,10 @@ from subt_detection.cli.main import main
 from subt_detection.geometry.axes import OPTICAL_TO_BODY
 from subt_detection.pipeline import Pipeline, load_detectors
 from subt_detection.settings import Settings
-from subt_detection.simulation import people
+from subt_detection.simulation import people, postures
 from subt_detection.simulation.camera import DepthCamera
 from subt_detection.simulation.clutter import furniture, nature, soft, street
-from subt_detection.simulation.mesh import cuboid, grid_mesh
+from subt_detection.simulation.mesh import cuboid, grid_mesh, superellipsoid
 from subt_detection.simulation.paper_bodies import paper_body
 from subt_detection.simulation.rays import RayCaster
 from test.samples import read_lines
@@ -20,8 +20,22 @@ FLOOR = cuboid(20, 20, 1).translate(z=-1)
 POSE = np.eye(4)
 POSE[:3] = np.column_stack([Rotation.from_euler("xy", [0.08, 0.35]).as_matrix() @ OPTICAL_TO_BODY, [0, 0, 1.1]])
 PLACE, YAW = np.array([2.8, 0.2, 0.13]), 1.1
+
+
+def holdall(rng):
+    """Returns a bag that is shorter than most of the simulator's, which may be as long as a child."""
+    length, width, height = rng.uniform([0.4, 0.28, 0.15], [1.1, 0.55, 0.5])
+    bag = superellipsoid(length, width, height, rng.uniform(2, 5))
+    return bag.crumple(rng, rng.uniform(0.005, 0.035), 0.35).on_floor()
+
+
+def kneeling(rng):
+    return people.person(rng, postures.kneeling(rng))
+
+
 LOOK_ALIKES = [
-    soft.mattress, soft.roll, furniture.sofa, furniture.person_on_chair, street.stairs, people.standing,
+    soft.mattress, soft.roll, holdall, furniture.sofa, furniture.person_on_chair, street.stairs, people.standing,
+    kneeling,
 ]  # fmt: skip
 
 
